@@ -1,0 +1,1 @@
+"""Frames, and every way in which they arrive: wire protocols, transports, files and emulators."""

@@ -1,0 +1,37 @@
+"""One sweep over a pattern: what every driver and reader yields."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firmware_interface.errors import InputError
+from firmware_interface.pattern import Pattern
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Signed transfer measurements in SI units. Values may be anything; the quality check judges them."""
+
+    pattern: Pattern
+    volts: NDArray[np.inexact]
+    """(channels,): rms. Where they are complex, the real part is in phase with the current."""
+    amperes: NDArray[np.float64] | float
+    """The rms current through the most strongly driven electrode: one value, or one per channel."""
+    seconds: float | None = None
+    """The source's own clock, which may wrap or restart. No verdict depends on it."""
+    emulated: bool = False
+
+    def __post_init__(self) -> None:
+        shape = (self.pattern.channels,)
+        if np.shape(self.volts) != shape or np.shape(self.amperes) not in ((), shape):
+            raise InputError(
+                f"the pattern has {shape[0]} channels, but the frame has {np.size(self.volts)} values"
+            )
+
+    @property
+    def ohms(self) -> NDArray[np.float64]:
+        """The in-phase transfer resistance of each channel."""
+        return np.divide(self.volts.real, self.amperes, dtype=np.float64)

@@ -1,0 +1,164 @@
+"""Which electrodes each channel of a frame drives and senses."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from firmware_interface.errors import InputError
+
+MAX_ELECTRODES = 128
+MAX_CHANNELS = 65_535
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    """The channels of a frame. Equal patterns hash alike, so work on one can be cached.
+
+    Electrodes are indexed by *position*: 0 is at the nose, and positions run counter-clockwise seen
+    from above. `numbers` keeps what the user calls each position, for messages and files.
+    """
+
+    drives: NDArray[np.float64]
+    """(injections, electrodes): the share of the current that enters each electrode; the largest is +-1."""
+    injection: NDArray[np.intp]
+    """(channels,): each channel's row of `drives`."""
+    plus: NDArray[np.intp]
+    minus: NDArray[np.intp]
+    """(channels,): a channel reads U(plus) - U(minus)."""
+    hz: NDArray[np.float64]
+    """(channels,): 0 where the source does not say."""
+    numbers: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        for name, dtype in [
+            ("drives", float),
+            ("injection", int),
+            ("plus", int),
+            ("minus", int),
+            ("hz", float),
+        ]:
+            array = np.array(getattr(self, name), dtype)
+            array.flags.writeable = False
+            object.__setattr__(self, name, array)
+        _check_size(self.electrodes, self.channels)
+        if {self.injection.shape, self.minus.shape, self.hz.shape} != {self.plus.shape}:
+            raise InputError("every channel needs one injection, two sensing electrodes and a frequency")
+        if self.drives.shape[1:] != (self.electrodes,) or len(set(self.numbers)) != self.electrodes:
+            raise InputError(f"each of the {self.electrodes} electrodes needs a number of its own")
+        if self.injection.min() < 0 or self.injection.max() >= len(self.drives):
+            raise InputError("a channel names an injection that the pattern lacks")
+        _check_pairs(self.plus, self.minus, self.electrodes, "plus and minus")
+        if not np.all(np.isfinite(self.hz) & (self.hz >= 0)):
+            raise InputError("frequencies must be finite and not negative")
+        if (
+            not np.allclose(np.abs(self.drives).max(axis=1), 1)
+            or np.abs(self.drives.sum(axis=1)).max() > 0.05
+        ):
+            raise InputError("in each injection, as much current must leave as enters")
+
+    @classmethod
+    def from_quadruples(
+        cls,
+        electrodes: int,
+        source: ArrayLike,
+        sink: ArrayLike,
+        plus: ArrayLike,
+        minus: ArrayLike,
+        hz: ArrayLike = 0.0,
+    ) -> Pattern:
+        """One channel per entry, with electrodes counted from 0. Current enters at `source`."""
+        source, sink, plus, minus = (np.asarray(column, np.intp) for column in (source, sink, plus, minus))
+        _check_size(electrodes, len(source))
+        _check_pairs(source, sink, electrodes, "source and sink")
+        pairs, injection = np.unique(source * electrodes + sink, return_inverse=True)
+        unit = np.eye(electrodes)
+        drives = unit[pairs // electrodes] - unit[pairs % electrodes]
+        hz = np.broadcast_to(np.asarray(hz, float), plus.shape)
+        return cls(drives, injection, plus, minus, hz, tuple(range(1, electrodes + 1)))
+
+    @classmethod
+    def skip(
+        cls, electrodes: int, skip: int = 0, *, sense_skip: int | None = None, hz: Sequence[float] = (0.0,)
+    ) -> Pattern:
+        """Drive i to i+skip+1 and sense j against j+sense_skip+1, leaving out driven electrodes.
+
+        Frequency changes slowest, then i, then j, which starts from electrode 0 in every injection.
+        """
+        sense_skip = skip if sense_skip is None else sense_skip
+        each, i, j = (grid.ravel() for grid in np.meshgrid(hz, *[np.arange(electrodes)] * 2, indexing="ij"))
+        sink, minus = (i + skip + 1) % electrodes, (j + sense_skip + 1) % electrodes
+        whole = cls.from_quadruples(electrodes, i, sink, j, minus, each)
+        return whole.select(~whole.senses_driven)
+
+    @property
+    def electrodes(self) -> int:
+        return len(self.numbers)
+
+    @property
+    def channels(self) -> int:
+        return len(self.plus)
+
+    @cached_property
+    def frequencies(self) -> tuple[float, ...]:
+        return tuple(np.unique(self.hz).tolist())
+
+    @cached_property
+    def currents(self) -> NDArray[np.float64]:
+        """(channels, electrodes): each channel's drive."""
+        return self.drives[self.injection]
+
+    @cached_property
+    def sensing(self) -> NDArray[np.float64]:
+        """(channels, electrodes): +1 at each channel's `plus` and -1 at its `minus`."""
+        unit = np.eye(self.electrodes)
+        return unit[self.plus] - unit[self.minus]
+
+    @cached_property
+    def senses_driven(self) -> NDArray[np.bool_]:
+        """(channels,): whether a sensing electrode also carries current, and so its contact's voltage."""
+        return (self.drives[self.injection, self.plus] != 0) | (self.drives[self.injection, self.minus] != 0)
+
+    def select(self, channels: NDArray[np.bool_] | NDArray[np.intp]) -> Pattern:
+        """The pattern of those channels alone, chosen by mask or by index."""
+        used, injection = np.unique(self.injection[channels], return_inverse=True)
+        plus, minus, hz = self.plus[channels], self.minus[channels], self.hz[channels]
+        return Pattern(self.drives[used], injection, plus, minus, hz, self.numbers)
+
+    def placed(self, numbers: Sequence[int]) -> Pattern:
+        """The same channels, on a ring where position p holds the electrode numbered `numbers[p]`."""
+        if sorted(numbers) != sorted(self.numbers):
+            raise InputError(f"the numbering must list each of the data's {self.electrodes} electrodes once")
+        old = np.array([self.numbers.index(number) for number in numbers])
+        new = np.argsort(old)
+        drives, plus, minus = self.drives[:, old], new[self.plus], new[self.minus]
+        return replace(self, drives=drives, plus=plus, minus=minus, numbers=tuple(numbers))
+
+    @cached_property
+    def _key(self) -> tuple[object, ...]:
+        arrays = self.drives, self.injection, self.plus, self.minus, self.hz
+        return self.numbers, *(array.tobytes() for array in arrays)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Pattern) and self._key == other._key)
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+
+def _check_size(electrodes: int, channels: int) -> None:
+    if not 4 <= electrodes <= MAX_ELECTRODES:
+        raise InputError(f"a pattern has 4 to {MAX_ELECTRODES} electrodes, not {electrodes}")
+    if not 1 <= channels <= MAX_CHANNELS:
+        raise InputError(f"a frame has 1 to {MAX_CHANNELS} channels, not {channels}")
+
+
+def _check_pairs(first: NDArray[np.intp], second: NDArray[np.intp], electrodes: int, names: str) -> None:
+    if min(first.min(), second.min()) < 0 or max(first.max(), second.max()) >= electrodes:
+        raise InputError(f"{names} must be among electrodes 1 to {electrodes}")
+    if np.any(first == second):
+        raise InputError(f"{names} must be two different electrodes")

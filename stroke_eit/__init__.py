@@ -1,0 +1,1 @@
+"""Tell a brain bleed from ischemia with electrical impedance tomography. Research use only."""

@@ -1,0 +1,3 @@
+from stroke_eit.cli import main
+
+main(prog_name="stroke-eit")

@@ -1,0 +1,62 @@
+"""The `stroke-eit` command. A subcommand's module loads only when it runs, so `--help` is quick."""
+
+from importlib import import_module
+
+import click
+
+from firmware_interface.errors import StrokeEitError
+
+COMMANDS = {
+    "demo": "Stream simulated cases through a serial port to the daemon.",
+    "classify": "Give a verdict for each recording.",
+    "serve": "Run the daemon: frames in, verdicts out.",
+    "emulate": "Act as a front end on a pseudo-terminal.",
+    "record": "Save a front end's frames to a file.",
+    "convert": "Write a recording in another format.",
+    "inspect": "Describe a recording.",
+    "plot": "Draw a recording's picture and VHED profiles.",
+    "exams": "List, replay, export and delete stored exams.",
+    "doctor": "Check ports, permissions, profile, model and cache.",
+    "models": "List, install and roll back model bundles.",
+    "train": "Simulate, train and calibrate a model.",
+    "export": "Write a trained model as a checked ONNX and TFLite bundle.",
+    "evaluate": "Score a model on your labelled recordings.",
+    "calibrate": "Set a model's thresholds from your labelled recordings.",
+    "finetune": "Train a model further on your labelled recordings.",
+}
+TRAINING_LIBRARIES = {"torch", "skfem", "sklearn", "joblib", "onnx", "litert_torch", "distributed"}
+
+
+class Refusal(click.ClickException):
+    exit_code = 2
+
+
+class LateGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"stroke_eit.commands.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except StrokeEitError as error:
+            raise Refusal(str(error)) from error
+        except ModuleNotFoundError as error:
+            if error.name not in TRAINING_LIBRARIES:
+                raise
+            raise Refusal(
+                f"this command needs {error.name}, which comes with the extra 'train': "
+                "in a clone of stroke-eit, run  pip install '.[train]'"
+            ) from error
+
+
+@click.group(cls=LateGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="stroke-eit")
+def main() -> None:
+    """Tell a brain bleed from ischemia with electrical impedance tomography. Research use only."""

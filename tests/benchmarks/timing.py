@@ -1,0 +1,36 @@
+"""Time our code and a baseline in turn, so that both meet the same machine."""
+
+from dataclasses import dataclass
+from statistics import median
+from time import perf_counter
+
+
+@dataclass
+class Result:
+    name: str
+    seconds: float
+    baseline: str
+    baseline_seconds: float
+    megabytes: float | None = None
+    baseline_megabytes: float | None = None
+
+
+def compare(name, ours, baseline_name, baseline, inputs, rounds=10):
+    """The median seconds a call. `inputs()` gives a fresh argument for each, outside the timing.
+
+    A round runs each side for about 20 ms, and at least once.
+    """
+    sides = {ours: [], baseline: []}
+    for job in sides:
+        job(inputs())
+    for _ in range(rounds):
+        for job, times in sides.items():
+            until = perf_counter() + 0.02
+            while True:
+                argument = inputs()
+                start = perf_counter()
+                job(argument)
+                times.append(perf_counter() - start)
+                if perf_counter() > until:
+                    break
+    return Result(name, median(sides[ours]), baseline_name, median(sides[baseline]))

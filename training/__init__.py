@@ -1,0 +1,1 @@
+"""Simulated tanks and heads, and the calibrated networks that are trained on them."""
