@@ -16,6 +16,7 @@ COMMANDS = {
     "inspect": "Describe a recording.",
     "plot": "Draw a recording's picture and VHED profiles.",
     "exams": "List, replay, export and delete stored exams.",
+    "pair": "Show the QR code that pairs a phone with this device.",
     "doctor": "Check ports, permissions, profile, model and cache.",
     "models": "List, install and roll back model bundles.",
     "train": "Simulate, train and calibrate a model.",

@@ -1,0 +1,44 @@
+"""The VHED profiles of Agnelli et al. (2020): CGO traces, transformed from tau to pseudo-time."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from edge.vhed.solver import MODES, SIZE, Solver
+from firmware_interface.errors import InputError
+
+TAU = np.linspace(-4, 4, 33)
+PSEUDO_TIMES = np.linspace(-2, 2, 256)
+MAX_BOUNDARY_POINTS = 65_536
+
+
+def vhed_profiles(dn: ArrayLike, boundary_points: int = 64) -> NDArray[np.complex128]:
+    """The integral over tau of exp(-0.35 tau^2) e^{-i t tau} (omega+ - omega-)(z, tau).
+
+    `dn` is 32x32, in the basis cos(n theta)/sqrt(pi), sin(n theta)/sqrt(pi), ordered cos 1, sin 1, cos 2...
+    The result has a row for each z = e^{2 pi i j / boundary_points}, and 256 columns for t in [-2, 2].
+    """
+    matrix = np.asarray(dn)
+    if matrix.shape != (SIZE, SIZE) or matrix.dtype.kind not in "fiu":
+        raise InputError(f"a DN matrix is {SIZE}x{SIZE} and real, not {matrix.shape} of {matrix.dtype}")
+    solver, transform = _tables()
+    omega = _powers(boundary_points) @ solver.coefficients(matrix)[0].T
+    if not np.isfinite(omega.sum()):
+        raise InputError("this is not a DN matrix: it must be finite and positive definite")
+    return omega @ transform
+
+
+@lru_cache(1)
+def _tables() -> tuple[Solver, NDArray[np.complex128]]:
+    weights = np.exp(-0.35 * TAU**2) * (TAU[1] - TAU[0])
+    weights[[0, -1]] /= 2
+    return Solver(TAU), weights[:, None] * np.exp(-1j * np.outer(TAU, PSEUDO_TIMES))
+
+
+@lru_cache(8)
+def _powers(points: int) -> NDArray[np.complex128]:
+    """z^-n at each boundary point."""
+    if not isinstance(points, int | np.integer) or not 1 <= points <= MAX_BOUNDARY_POINTS:
+        raise InputError(f"boundary_points is a whole number from 1 to {MAX_BOUNDARY_POINTS}, not {points!r}")
+    return np.exp(-2j * np.pi * np.outer(np.arange(points), np.arange(1, MODES + 1)) / points)
