@@ -7,3 +7,23 @@ class StrokeEitError(Exception):
 
 class InputError(StrokeEitError, ValueError):
     """A file, profile, bundle or argument cannot be used."""
+
+
+class OutputError(StrokeEitError, OSError):
+    """A file cannot be made or written: it exists already, or the disk is full."""
+
+
+class DriverError(StrokeEitError):
+    """A front end cannot be used. The subclass says whether trying again can help."""
+
+
+class LinkError(DriverError):
+    """The port is missing, forbidden, unplugged, silent or garbled. Opening it again may succeed."""
+
+
+class SetupError(DriverError):
+    """The profile or the firmware must change first, so trying again is useless."""
+
+
+class CurrentLimitError(SetupError):
+    """The front end would pass more current than a patient may carry."""

@@ -42,7 +42,7 @@ class Pattern:
             ("minus", int),
             ("hz", float),
         ]:
-            array = np.array(getattr(self, name), dtype)
+            array: NDArray[np.generic] = np.array(getattr(self, name), dtype)
             array.flags.writeable = False
             object.__setattr__(self, name, array)
         _check_size(self.electrodes, self.channels)
@@ -82,18 +82,46 @@ class Pattern:
         return cls(drives, injection, plus, minus, hz, tuple(range(1, electrodes + 1)))
 
     @classmethod
-    def skip(
-        cls, electrodes: int, skip: int = 0, *, sense_skip: int | None = None, hz: Sequence[float] = (0.0,)
-    ) -> Pattern:
-        """Drive i to i+skip+1 and sense j against j+sense_skip+1, leaving out driven electrodes.
+    def from_currents(
+        cls, currents: ArrayLike, injection: ArrayLike, plus: ArrayLike, minus: ArrayLike, hz: ArrayLike = 0.0
+    ) -> tuple[Pattern, NDArray[np.float64]]:
+        """The pattern and each channel's amperes, given the (injections, electrodes) amperes that enter."""
+        currents, injection = np.asarray(currents, float), np.asarray(injection, np.intp)
+        _check_size(currents.shape[1], len(injection))
+        amperes = np.abs(currents).max(axis=1)
+        if not np.all(np.isfinite(amperes) & (amperes > 0)):
+            raise InputError("each injection needs a current that is finite and not zero")
+        shares = currents / amperes[:, None] + 0.0  # adding zero turns -0.0 into 0.0
+        # Ordered by source and sink, as from_quadruples has them, so that both make equal patterns.
+        keyed = np.column_stack([shares.argmax(axis=1), shares.argmin(axis=1), shares])
+        distinct, row = np.unique(keyed, axis=0, return_inverse=True)
+        hz, numbers = np.broadcast_to(np.asarray(hz), injection.shape), tuple(range(1, currents.shape[1] + 1))
+        pattern = cls(
+            distinct[:, 2:], row.ravel()[injection], np.asarray(plus), np.asarray(minus), hz, numbers
+        )
+        return pattern, amperes[injection]
 
-        Frequency changes slowest, then i, then j, which starts from electrode 0 in every injection.
+    @classmethod
+    def skip(
+        cls,
+        electrodes: int,
+        skip: int = 0,
+        *,
+        sense_skip: int | None = None,
+        hz: Sequence[float] = (0.0,),
+        rotating: bool = False,
+        driven: bool = False,
+    ) -> Pattern:
+        """Drive i to i+skip+1 and sense j against j+sense_skip+1, on driven electrodes only if `driven`.
+
+        Frequency changes slowest, then i, then j, which starts from electrode 0, or from i if `rotating`.
         """
         sense_skip = skip if sense_skip is None else sense_skip
         each, i, j = (grid.ravel() for grid in np.meshgrid(hz, *[np.arange(electrodes)] * 2, indexing="ij"))
+        j = (j + i * rotating) % electrodes
         sink, minus = (i + skip + 1) % electrodes, (j + sense_skip + 1) % electrodes
         whole = cls.from_quadruples(electrodes, i, sink, j, minus, each)
-        return whole.select(~whole.senses_driven)
+        return whole if driven else whole.select(~whole.senses_driven)
 
     @property
     def electrodes(self) -> int:

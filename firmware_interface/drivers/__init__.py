@@ -1,0 +1,34 @@
+"""Front ends behind one small interface. A driver is found by name, and imported only when chosen."""
+
+from importlib.metadata import EntryPoint, entry_points
+
+from firmware_interface.drivers.base import Driver, Link
+from firmware_interface.errors import SetupError
+from firmware_interface.profile import Profile
+
+__all__ = ["Driver", "Link", "open_driver"]
+
+PLUG_INS = "stroke_eit.drivers"
+BUILT_IN = {
+    "uart": f"{__name__}.wire:UartDriver",
+    "spi": f"{__name__}.spi:SpiDriver",
+    "sciospec": f"{__name__}.sciospec:SciospecDriver",
+    "cn0565": f"{__name__}.cn0565:Cn0565Driver",
+}
+
+
+def open_driver(profile: Profile) -> Driver:
+    """Open the profile's port. No current flows until `start`. Raises LinkError or SetupError."""
+    name = profile.driver.lower()
+    targets = (
+        BUILT_IN
+        if name in BUILT_IN
+        else BUILT_IN | {each.name.lower(): each.value for each in entry_points(group=PLUG_INS)}
+    )
+    if name not in targets:
+        raise SetupError(f"there is no driver {name!r}; choose from {', '.join(targets)}")
+    try:
+        driver = EntryPoint(name, targets[name], PLUG_INS).load()
+    except (ImportError, AttributeError) as error:
+        raise SetupError(f"the driver {name!r} cannot be loaded: {error}") from error
+    return driver(profile)

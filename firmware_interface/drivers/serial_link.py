@@ -1,0 +1,72 @@
+"""A serial port, with errors that say what to change."""
+
+import errno
+import termios
+from pathlib import Path
+from select import POLLIN, poll
+
+import serial
+from serial.tools.list_ports import comports
+
+from firmware_interface.errors import LinkError, SetupError
+from firmware_interface.profile import Profile
+
+
+class SerialLink:
+    def __init__(self, profile: Profile, default_baud: int) -> None:
+        port, baud = profile.port, profile.baud or default_baud
+        self.description = f"{port} at {baud} baud"
+        if not port:
+            raise SetupError(f"no port is named: give --port, or port in the profile; {_ports_here()}")
+        try:
+            self._port = serial.Serial(port, baud, timeout=0, write_timeout=2, exclusive=True)
+        except ValueError as error:
+            raise SetupError(f"cannot open {self.description}: {error}; check port and baud") from error
+        except (OSError, termios.error) as error:
+            raise LinkError(
+                explain_open_failure(port, error.args[0], "serial port", _ports_here())
+            ) from error
+        self._poll = poll()
+        self._poll.register(self._port, POLLIN)
+
+    def read(self, timeout: float) -> bytes:
+        try:
+            return self._port.read(1 << 16) if self._poll.poll(1e3 * timeout) else b""
+        except OSError as error:
+            raise self._gone() from error
+
+    def write(self, data: bytes) -> None:
+        try:
+            self._port.write(data)
+        except OSError as error:
+            raise self._gone() from error
+
+    def close(self) -> None:
+        self._port.close()
+
+    def _gone(self) -> LinkError:
+        return LinkError(
+            f"{self._port.port} stopped working: check its cable, and that nothing else reads it"
+        )
+
+
+def explain_open_failure(path: str, code: object, kind: str, if_missing: str) -> str:
+    if code == errno.ENOENT:
+        return f"{path} does not exist: check the cable and the name; {if_missing}"
+    if code in (errno.EACCES, errno.EPERM):
+        return f"no permission to open {path}: add this user to the group {_group(path)}, and log in again"
+    if code in (errno.EBUSY, errno.EAGAIN):
+        return f"{path} is in use: stop the other program, which may be the stroke-eit service"
+    return f"{path} is not a working {kind}: check its name"
+
+
+def _group(path: str) -> str:
+    try:
+        return Path(path).group()
+    except (OSError, KeyError):
+        return "that owns it"
+
+
+def _ports_here() -> str:
+    ports = sorted(port.device for port in comports())
+    return f"this machine has {', '.join(ports[:8])}" if ports else "this machine shows no serial port"

@@ -1,0 +1,51 @@
+"""Front ends that speak our own protocol."""
+
+from time import monotonic
+
+from firmware_interface.drivers.base import Driver, Link
+from firmware_interface.drivers.serial_link import SerialLink
+from firmware_interface.frame import Frame
+from firmware_interface.limit import check_current
+from firmware_interface.profile import Profile
+from firmware_interface.protocols.wire import START, Hello, Kind, Parser, packet
+
+LEASE_MS = 2000
+RENEW_SECONDS = 0.5
+
+
+class WireDriver(Driver):
+    """The firmware chooses the current and states it in its hello; we start only a hello that is lawful."""
+
+    def __init__(self, profile: Profile, link: Link) -> None:
+        super().__init__(profile, link)
+        self._parser, self._due = Parser(), 0.0
+
+    def begin(self) -> None:
+        self._parser.restart()
+        self._due = 0.0
+        self.keep_alive()
+
+    def decode(self, data: bytes) -> list[Frame]:
+        parser, frames = self._parser, []
+        for event in parser.feed(data):
+            if isinstance(event, Hello):
+                check_current(event.pattern, event.amperes, self.profile.subject, "lower it in the firmware")
+                self._due = 0.0
+            else:
+                frames.append(event)
+        self.damaged, self.lost = parser.packets.damaged, parser.lost
+        return frames
+
+    def keep_alive(self) -> None:
+        if monotonic() >= self._due:
+            self._due = monotonic() + RENEW_SECONDS
+            lease = START.pack(self._parser.hello_id, LEASE_MS)
+            self.link.write(packet(Kind.START, lease) if self._parser.hello else packet(Kind.QUERY))
+
+    def end(self) -> None:
+        self.link.write(packet(Kind.STOP))
+
+
+class UartDriver(WireDriver):
+    def __init__(self, profile: Profile) -> None:
+        super().__init__(profile, SerialLink(profile, default_baud=921_600))

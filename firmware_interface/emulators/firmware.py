@@ -1,0 +1,19 @@
+"""The part of an emulator that differs between front ends."""
+
+from typing import Protocol
+
+from firmware_interface.frame import Frame
+
+
+class Firmware(Protocol):
+    """A front end's behaviour, with no I/O. `subject` is what its electrodes would measure now."""
+
+    @property
+    def driving(self) -> bool:
+        """Whether current flows."""
+
+    def hear(self, data: bytes, subject: Frame) -> bytes:
+        """The reply to bytes from the host."""
+
+    def measure(self, subject: Frame) -> bytes:
+        """What one sweep sends."""

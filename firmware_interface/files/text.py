@@ -1,0 +1,124 @@
+"""Rows of numbers as people and spreadsheets save them."""
+
+import csv
+import math
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firmware_interface.errors import InputError
+
+MAX_LINE = 1 << 21
+BLOCK = 1 << 18
+"""Characters parsed at once: enough to be quick, and few enough to stay in the cache."""
+
+
+def open_text(path: Path) -> IO[str]:
+    """Only numbers and column names matter, so a stray byte in a title does no harm."""
+    return path.open(encoding="utf-8-sig", errors="replace")
+
+
+def read_line(file: IO[str]) -> str:
+    line = file.readline(MAX_LINE)
+    if len(line) == MAX_LINE:
+        raise InputError(f"a line is longer than {MAX_LINE} characters")
+    return line
+
+
+def numbered_lines(file: IO[str]) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, each with its number."""
+    for number, line in enumerate(iter(lambda: read_line(file), ""), 1):
+        if not line.isspace():
+            yield number, line
+
+
+def cells(line: str, separator: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    except csv.Error as error:
+        raise InputError(f"a line cannot be split into cells: {error}") from error
+
+
+def number(cell: str, line: int, name: str = "a value") -> float:
+    try:
+        value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(
+            f"line {line}: {name} is {repr(cell[:40]) if cell else 'missing'}, not a finite number"
+        )
+    return value
+
+
+def numbers(words: list[str], line: int) -> NDArray[np.float64]:
+    try:
+        if np.isfinite(values := np.array(words, float)).all():
+            return values
+    except ValueError:
+        pass
+    return np.array([number(word, line) for word in words])
+
+
+class NumberRows:
+    """The named columns of the rest of a file, a block at a time, with each row's line number.
+
+    A tidy block goes through NumPy's parser. Any other is read cell by cell, which forgives blank
+    rows, comments, quotes and repeated headers, and can name the line of a fault.
+    """
+
+    def __init__(self, header: str, separator: str, columns: Mapping[str, int]) -> None:
+        self._header, self._separator, self._columns = cells(header, separator), separator, columns
+
+    def blocks(self, file: IO[str], line: int) -> Iterator[tuple[NDArray[np.float64], NDArray[np.intp]]]:
+        """`line` is the number of the next line in the file."""
+        while text := file.read(BLOCK) + read_line(file):
+            text = text.removesuffix("\n")
+            count = text.count("\n") + 1
+            values = self._tidy(text, count)
+            yield self._untidy(text, line) if values is None else (values, np.arange(line, line + count))
+            line += count
+
+    def _tidy(self, text: str, count: int) -> NDArray[np.float64] | None:
+        if text.count(self._separator) != count * (len(self._header) - 1) or '"' in text:
+            return None
+        if self._separator != "," and "." not in text:
+            text = text.replace(",", ".")
+        try:
+            wanted = list(self._columns.values())
+            values = np.loadtxt(
+                text.split("\n"), delimiter=self._separator, usecols=wanted, comments=None, ndmin=2
+            )
+        except ValueError:
+            return None
+        return values if len(values) == count and np.isfinite(values).all() else None
+
+    def _untidy(self, text: str, first: int) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+        rows, lines, width = [], [], len(self._header)
+        has_points, grouped = False, None
+        for line, content in enumerate(text.split("\n"), first):
+            row = cells(content, self._separator)
+            if not any(row) or row[0].startswith("#") or row == self._header:
+                continue
+            if any(row[width:]):
+                raise InputError(
+                    f"line {line} has more cells than the header's {width}; "
+                    "with decimal commas, separate the cells by semicolons"
+                )
+            row += [""] * (width - len(row))
+            rows.append([number(row[index], line, name) for name, index in self._columns.items()])
+            lines.append(line)
+            marked = " ".join(row[index] for index in self._columns.values())
+            has_points |= "." in marked
+            if "," in marked and not grouped:
+                grouped = line, re.findall(r"\S*,\S*", marked)[0]
+        if has_points and grouped:
+            raise InputError(
+                f"line {grouped[0]}: {grouped[1]!r} has a comma and other numbers have a point; "
+                "use one decimal mark and no thousands separator"
+            )
+        return np.array(rows).reshape(-1, len(self._columns)), np.array(lines, np.intp)

@@ -1,0 +1,1 @@
+"""What each front end's bytes mean. Nothing here opens a port: bytes go in, and messages come out."""

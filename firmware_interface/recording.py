@@ -1,0 +1,174 @@
+"""Our own recording: lossless, append-only, and whole up to the last frame whenever the writer dies.
+
+After the signature and a version byte come records: a checked header, then a payload. A pattern
+record and a current record hold for the frames that follow them. docs/files.md gives the bytes.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import IO, Self
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firmware_interface.errors import InputError, OutputError
+from firmware_interface.frame import Frame
+from firmware_interface.pattern import Pattern
+
+SUFFIX = ".seit"
+SIGNATURE = b"\x89SEIT\r\n"
+VERSION = 1
+MAX_PAYLOAD = 1 << 26
+
+PATTERN, CURRENT, FRAME = b"P", b"A", b"F"
+HEADER = struct.Struct("<cII")  # kind, payload length, payload CRC
+CRC = struct.Struct("<I")
+SIZES = struct.Struct("<II")  # electrodes, injections
+STAMP = struct.Struct("<dB?6x")  # seconds, index into NUMBER_TYPES, emulated
+CHANNEL = np.dtype([("injection", "<u4"), ("plus", "u1"), ("minus", "u1"), ("hz", "<f8")])
+NUMBER_TYPES = tuple(np.dtype(code) for code in ("<f4", "<f8", "<c8", "<c16"))
+
+
+def create(path: str | PathLike[str]) -> int:
+    """The descriptor of a new file that only its owner can read. An existing file is never touched."""
+    try:
+        return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o600)
+    except FileExistsError as error:
+        raise OutputError(f"{path} exists already: choose another name, or remove it first") from error
+    except OSError as error:
+        raise OutputError(f"cannot create {path}: {error.strerror}") from error
+
+
+class RecordingWriter:
+    """A frame survives a kill once `append` returns, and a power cut once `sync` does."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path)
+        self._file = os.fdopen(create(path), "ab", buffering=0)
+        self._size = 0
+        self._pattern: Pattern | None = None
+        self._current = b""
+        try:
+            self._write(SIGNATURE + bytes([VERSION]))
+        except OutputError:
+            self._file.close()
+            raise
+
+    def append(self, frame: Frame) -> None:
+        records, current = [], np.asarray(frame.amperes, "<f8").tobytes()
+        if frame.pattern != self._pattern:
+            records.append(_record(PATTERN, _pack_pattern(frame.pattern)))
+        if records or current != self._current:
+            records.append(_record(CURRENT, current))
+        volts = np.asarray(frame.volts, np.promote_types(frame.volts.dtype, np.float32))
+        seconds = math.nan if frame.seconds is None else frame.seconds
+        stamp = STAMP.pack(seconds, NUMBER_TYPES.index(volts.dtype), frame.emulated)
+        self._write(b"".join([*records, _record(FRAME, stamp + volts.tobytes())]))
+        self._pattern, self._current = frame.pattern, current
+
+    def sync(self) -> None:
+        try:
+            os.fsync(self._file.fileno())
+        except OSError as error:
+            raise OutputError(f"cannot write {self.path}: {error.strerror}") from error
+
+    def close(self) -> None:
+        if not self._file.closed:
+            with self._file:
+                self.sync()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _write(self, data: bytes) -> None:
+        try:
+            written = 0
+            while written < len(data):
+                written += self._file.write(data[written:])
+        except OSError as error:
+            with suppress(OSError):  # so that frames appended once there is room do not follow half a record
+                self._file.truncate(self._size)
+            raise OutputError(f"cannot write {self.path}: {error.strerror}") from error
+        self._size += written
+
+
+def read_recording(file: IO[bytes]) -> Iterator[Frame]:
+    opening = file.read(len(SIGNATURE) + 1)
+    if not SIGNATURE.startswith(opening[: len(SIGNATURE)]):
+        raise InputError("it does not begin as a stroke-eit recording does")
+    if len(opening) > len(SIGNATURE) and opening[-1] != VERSION:
+        raise InputError(
+            f"its version is {opening[-1]}, and this stroke-eit reads {VERSION}: update stroke-eit"
+        )
+    pattern: Pattern | None = None
+    amperes: NDArray[np.float64] | float | None = None
+    for kind, payload in _records(file):
+        try:
+            if kind == PATTERN:
+                pattern, amperes = _unpack_pattern(payload), None
+            elif kind == CURRENT:
+                values = np.frombuffer(payload, "<f8")
+                amperes = float(values[0]) if len(values) == 1 else values
+            elif kind == FRAME and pattern is not None and amperes is not None:
+                seconds, number_type, emulated = STAMP.unpack_from(payload)
+                volts = np.frombuffer(payload, NUMBER_TYPES[number_type], offset=STAMP.size)
+                yield Frame(pattern, volts, amperes, None if math.isnan(seconds) else seconds, emulated)
+            else:
+                raise InputError(f"a record of kind {kind!r} is out of place")
+        except (ValueError, IndexError, struct.error) as error:
+            raise InputError(f"the record that ends at byte {file.tell()} is wrong: {error}") from error
+
+
+def _record(kind: bytes, payload: bytes) -> bytes:
+    header = HEADER.pack(kind, len(payload), crc32(payload))
+    return header + CRC.pack(crc32(header)) + payload
+
+
+def _records(file: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    """Whole records. The header has its own CRC, so that a damaged length cannot pass for a cut-off end."""
+    size = HEADER.size + CRC.size
+    while len(header := file.read(size)) == size:
+        kind, length, checksum = HEADER.unpack_from(header)
+        if header[HEADER.size :] != CRC.pack(crc32(header[: HEADER.size])) or length > MAX_PAYLOAD:
+            return _expect_unwritten_end(file)
+        if len(payload := file.read(length)) < length:
+            break
+        if crc32(payload) != checksum:
+            return _expect_unwritten_end(file)
+        yield kind, payload
+    return None
+
+
+def _expect_unwritten_end(file: IO[bytes]) -> None:
+    """A power cut can leave zeros where the last records should be. Any other damage is refused."""
+    place = file.seek(-1, os.SEEK_CUR)
+    while block := file.read(1 << 20):
+        if block.count(0) < len(block):
+            raise InputError(f"it is damaged shortly before byte {place + 1}")
+
+
+def _pack_pattern(pattern: Pattern) -> bytes:
+    channels = np.rec.fromarrays([getattr(pattern, name) for name in CHANNEL.names or ()], dtype=CHANNEL)
+    sizes = SIZES.pack(pattern.electrodes, len(pattern.drives))
+    return sizes + bytes(pattern.numbers) + pattern.drives.astype("<f8").tobytes() + channels.tobytes()
+
+
+def _unpack_pattern(payload: bytes) -> Pattern:
+    electrodes, injections = SIZES.unpack_from(payload)
+    start = SIZES.size + electrodes
+    end = start + 8 * injections * electrodes
+    drives = np.frombuffer(payload[start:end], "<f8").reshape(injections, electrodes)
+    channels = np.frombuffer(payload[end:], CHANNEL)
+    injection, plus, minus, hz = (channels[name] for name in CHANNEL.names or ())
+    return Pattern(drives, injection, plus, minus, hz, tuple(payload[SIZES.size : start]))
