@@ -1,0 +1,103 @@
+"""A bundle is a zip file of data: a manifest, samples, and each mode's network as ONNX and TFLite."""
+
+import io
+import lzma
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+
+from edge.home import home
+from edge.manifest import FORMAT, Manifest
+from edge.samples import Sample
+from firmware_interface.errors import InputError
+
+SHIPPED = Path(__file__).parent / "models"
+SUFFIX = ".bundle"
+DEFAULT_MODEL = "tank"
+MAX_BYTES = 256 * 2**20
+
+MANIFEST, SAMPLES = "manifest.json", "samples.json"
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    manifest: Manifest
+    networks: dict[str, bytes]
+    """By file name, such as `single.onnx`."""
+    samples: list[Sample]
+
+    @cached_property
+    def _files(self) -> dict[str, bytes]:
+        files = {**self.networks, SAMPLES: msgspec.json.encode(self.samples)}
+        checksums = {name: sha256(content).hexdigest() for name, content in files.items()}
+        manifest = msgspec.json.encode(msgspec.structs.replace(self.manifest, checksums=checksums))
+        return {MANIFEST: msgspec.json.format(manifest), **files}
+
+    @property
+    def digest(self) -> str:
+        """Tells this bundle from any other: its manifest holds the checksums of the rest."""
+        return sha256(self._files[MANIFEST]).hexdigest()
+
+    def save(self, path: Path) -> None:
+        """The same content gives the same bytes, and a reader sees the old file or the new one whole."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(path.name + ".partial")
+        with zipfile.ZipFile(partial, "w") as archive:
+            for name, content in self._files.items():
+                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 9)
+        partial.replace(path)
+
+
+def find_bundle(model: str | Path) -> Path:
+    """A name means an installed model or else a shipped one. Anything else is a path."""
+    known = {path.stem: path for folder in (SHIPPED, home() / "models") for path in folder.glob("*" + SUFFIX)}
+    if isinstance(model, str) and model.lower() in known:
+        return known[model.lower()]
+    if not Path(model).is_file():
+        raise InputError(
+            f"there is no model {str(model)!r}: give a bundle's path, or one of {', '.join(sorted(known))}"
+        )
+    return Path(model)
+
+
+def load_bundle(model: str | Path = DEFAULT_MODEL) -> Bundle:
+    path = find_bundle(model)
+    try:
+        with path.open("rb") as file:
+            return parse_bundle(file.read(MAX_BYTES + 1))
+    except (InputError, OSError) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from error
+
+
+def parse_bundle(content: bytes) -> Bundle:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+                raise InputError(f"it holds over {MAX_BYTES // 2**20} MB")
+            files = {name: archive.read(name) for name in archive.namelist()}
+        if (version := msgspec.json.decode(files[MANIFEST])["format"]) != FORMAT:
+            raise InputError(f"it is in format {version}, and this stroke-eit reads format {FORMAT}")
+        manifest = msgspec.json.decode(files[MANIFEST], type=Manifest)
+        networks = [f"{mode}.{kind}" for mode in manifest.modes for kind in ("onnx", "tflite")]
+        for name in [*networks, SAMPLES]:
+            if sha256(files[name]).hexdigest() != manifest.checksums[name]:
+                raise InputError(f"{name} does not match its checksum")
+        samples = msgspec.json.decode(files[SAMPLES], type=list[Sample])
+    except KeyError as error:
+        raise InputError(f"the bundle is damaged: it lacks {error}") from error
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        lzma.LZMAError,
+        EOFError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise InputError(f"the bundle is damaged or unusable: {error}") from error
+    return Bundle(manifest, {name: files[name] for name in networks}, samples)

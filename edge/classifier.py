@@ -1,0 +1,165 @@
+"""From frames to a verdict."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.bundle import Bundle
+from edge.channels import without
+from edge.decision import Decision, decide
+from edge.features.base import Features
+from edge.features.dn import dn_fit, dn_matrices
+from edge.quality import BadSignal, Contact
+from edge.quality.check import Scan
+from edge.reciprocity import Reals
+from edge.runtimes import file_kind, open_network
+from edge.scanner import Observation, Refused, Scanner
+from edge.verdict import BLEED, CLASSES, ISCHEMIA, Mode, Side, Verdict
+from firmware_interface.errors import InputError
+from firmware_interface.frame import Frame
+
+# When stretches disagree the later of these wins, so a bleed is excluded only if every stretch excludes it.
+CAUTION = ("none", "ischemia", "inconclusive", "bad_signal", "bleed")
+
+
+class Judged(NamedTuple):
+    mode: Mode
+    decision: Decision
+
+
+class Classifier:
+    """`subject` is the profile's word for what is connected: "person", "phantom" or "unstated"."""
+
+    def __init__(self, bundle: Bundle, runtime: str = "onnxruntime", subject: str = "unstated") -> None:
+        self.bundle, self.runtime, self.subject = bundle, runtime, subject
+        self._manifest = manifest = bundle.manifest
+        if subject == "phantom" and manifest.purpose == "head":
+            raise InputError(
+                "a profile that declares a phantom may exceed the patient limit, so it cannot run a head model"
+            )
+        kind = file_kind(runtime)
+        self.networks = {
+            mode: open_network(runtime, bundle.networks[f"{mode}.{kind}"]) for mode in manifest.modes
+        }
+        self.scanner = Scanner(manifest)
+        self.extractor = lru_cache(8)(manifest.features.extractor)
+        self._holds_bleed = lru_cache(2)(self._judge_reference)
+
+    def classify(
+        self, frames: Iterable[Frame], reference: Scan | None = None, weak_side: Side | None = None
+    ) -> Verdict:
+        """One verdict for all the frames, in bounded memory. Unsound data give `bad_signal`."""
+        with np.errstate(all="ignore"):  # damaged data may overflow; what is not finite ends as bad_signal
+            mode, decision = max(map(self._judge, self.scanner.observe(frames, reference)), key=_caution)
+            decision = self._restrained(decision, weak_side)
+            excluded = decision.outcome in ("none", "ischemia") and not (
+                reference and self._holds_bleed(reference)
+            )
+        settings = self._manifest.modes.get(mode)
+        return Verdict(
+            verdict=decision.outcome,
+            bleed_excluded=excluded,
+            mode=mode,
+            model=self._manifest.name,
+            threshold=decision.threshold,
+            probabilities=decision.probabilities
+            and dict(zip(CLASSES, decision.probabilities, strict=True))
+            or None,
+            side=decision.side,
+            volume_ml=decision.volume_ml,
+            covers_ml=settings and settings.covers_ml,
+            reason=decision.reason,
+        )
+
+    def baseline(self, frames: Iterable[Frame]) -> Scan:
+        """The first of the longest steady stretches, to be given as a reference. Raises `BadSignal`."""
+        return self._steadiest(self.scanner.observe(frames, mode="change")).scan
+
+    def contacts(self, frames: list[Frame]) -> list[Contact]:
+        """The state of each electrode in the latest of these frames."""
+        with np.errstate(all="ignore"):
+            *_, latest = self.scanner.observe(frames)
+        faults = latest.error.faults if isinstance(latest, Refused) else latest.scan.faults
+        known = isinstance(latest, Observation) or faults
+        return [
+            Contact(number, position, faults.get(position) or ("good" if known else "unknown"))
+            for position, number in enumerate(frames[-1].pattern.numbers)
+        ]
+
+    def dn_matrix(self, frames: Iterable[Frame], reference: Scan | None = None) -> Reals:
+        """The DN matrix of the steadiest stretch, with the nose at +y. Raises `BadSignal`."""
+        seen = self._steadiest(self.scanner.observe(frames, reference))
+        rest, kept = without(seen.scan.pattern, seen.lost)
+        fit = dn_fit(rest)
+        change = fit.change(seen.scan.ohms[kept], reference.ohms[kept] if reference else None)
+        dn = dn_matrices(fit.nd_change(change[None]))[0]
+        if not np.isfinite(dn).all():
+            raise BadSignal("no conductivity in a disc fits the data, so they have no DN matrix")
+        return dn
+
+    def features(self, seen: Observation) -> Features:
+        extract = self.extractor(seen.scan.pattern, seen.lost, seen.mode)
+        return extract(seen.scan.ohms[None], seen.partner.ohms[None] if seen.partner else None)
+
+    def _judge(self, seen: Observation | Refused) -> Judged:
+        if isinstance(seen, Refused):
+            return Judged(seen.mode, Decision("bad_signal", str(seen.error)))
+        values, snr_db, change = self.features(seen)
+        # A runtime may turn NaN into a number, so it never sees one.
+        outputs = self.networks[seen.mode](values)[0].tolist() if np.isfinite(values.sum()) else [np.nan]
+        calibration = self._manifest.modes[seen.mode].calibration
+        return Judged(seen.mode, decide(outputs, snr_db.item(), len(seen.lost), change.item(), calibration))
+
+    def _restrained(self, decision: Decision, weak_side: Side | None) -> Decision:
+        if weak_side and decision.side == weak_side:
+            reason = f"the finding is on the {weak_side}, but a weak {weak_side} side comes from the opposite hemisphere"
+        elif (
+            self.subject == "person"
+            and self._manifest.purpose != "head"
+            and decision.outcome in ("none", "ischemia")
+        ):
+            reason = f"a {self._manifest.purpose} model cannot exclude a bleed in a person"
+        else:
+            return decision
+        return decision._replace(outcome="inconclusive", reason=reason, volume_ml=None)
+
+    def _judge_reference(self, reference: Scan) -> bool:
+        """Whether a bleed may have been there already, where no change would show it."""
+        if self._manifest.purpose == "head" or "single" not in self._manifest.modes:
+            return True
+        alone = Observation("single", 1, reference, None, frozenset(reference.faults))
+        return self._judge(alone).decision.outcome in ("bleed", "bad_signal")
+
+    @staticmethod
+    def _steadiest(observations: Iterator[Observation | Refused]) -> Observation:
+        with np.errstate(all="ignore"):
+            best = max(observations, key=lambda seen: seen.frames if isinstance(seen, Observation) else 0)
+        if isinstance(best, Refused):
+            raise best.error
+        return best
+
+
+def _caution(judged: Judged) -> tuple[int, float]:
+    outcome, p = judged.decision.outcome, judged.decision.probabilities
+    return CAUTION.index(outcome), p[ISCHEMIA if outcome == "ischemia" else BLEED] if p else 0.0
+
+
+def self_test(bundle: Bundle, runtime: str = "onnxruntime") -> None:
+    """Raises `InputError` unless the bundle's samples get, here, the answers that they got when it was exported."""
+    classifier = Classifier(bundle, runtime)
+    if not bundle.samples:
+        raise InputError("the bundle has no samples to test itself on")
+    tolerance = 1e-3 if bundle.manifest.precision == "float32" else 0.1
+    for sample in bundle.samples:
+        verdict = classifier.classify(
+            sample.frames, classifier.baseline(sample.reference) if sample.reference else None
+        )
+        got, stored = verdict.probabilities or {}, sample.probabilities or {}
+        if verdict.verdict != sample.expected or any(
+            abs(got[name] - stored[name]) > tolerance for name in stored
+        ):
+            raise InputError(
+                f"self-test failed: {sample.name} gave {verdict.verdict} {got}, not {sample.expected} {stored}"
+            )

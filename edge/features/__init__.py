@@ -1,0 +1,5 @@
+"""From checked scans to a network's input. A bundle's manifest says which extractor, and its settings."""
+
+from edge.features.planar import PlanarFeatures
+
+FeatureSettings = PlanarFeatures

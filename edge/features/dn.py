@@ -1,0 +1,81 @@
+"""From a frame to a DN matrix, for any pattern, by one precomputed matrix."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from edge.disc import electrode_basis, orders, uniform_ohms
+from edge.reciprocity import Reals, rms
+from edge.vhed import MODES
+from edge.vhed.elimination import invert, kernel
+from firmware_interface.pattern import Pattern
+
+ORDERS = orders(MODES)
+ROWS, COLUMNS = np.triu_indices(2 * MODES)
+
+# Standard deviations. The prior falls with the mode, since fine detail barely reaches the boundary.
+PRIOR = 0.15 * 0.85 ** (ORDERS[ROWS] + ORDERS[COLUMNS]) / np.sqrt(ORDERS[ROWS] * ORDERS[COLUMNS])
+OFFSET_PRIOR = 0.3
+NOISE = 0.02
+WEAK = 0.1  # of the rms
+
+
+class DnFit:
+    """Fits dR, the change in the ND matrix, to the channels of one pattern. Arrays may be stacks."""
+
+    def __init__(self, pattern: Pattern) -> None:
+        self.uniform = uniform_ohms(pattern)
+        self.size = size = float(rms(self.uniform))
+        self._strong = np.flatnonzero(np.abs(self.uniform) > WEAK * size)
+
+        basis = electrode_basis(pattern.electrodes, MODES)
+        drive, sense = pattern.currents @ basis, pattern.sensing @ basis
+        per_entry = (
+            drive[:, ROWS] * sense[:, COLUMNS] + (ROWS != COLUMNS) * drive[:, COLUMNS] * sense[:, ROWS]
+        )
+        noise = NOISE * np.hypot(self.uniform, WEAK * size)
+        a = np.hstack([per_entry * PRIOR, pattern.sensing * OFFSET_PRIOR * size]) / noise[:, None]
+        if len(a) < a.shape[1]:
+            gain = np.linalg.solve(a @ a.T + np.eye(len(a)), a)
+        else:
+            gain = a @ np.linalg.inv(a.T @ a + np.eye(a.shape[1]))
+        self._matrix = (gain[:, : len(PRIOR)] * PRIOR / noise[:, None]).astype(np.float32)
+
+    def change(self, ohms: Reals, reference: Reals | None = None) -> Reals:
+        """The difference from the reference, or from a uniform disc, on the scale of conductivity 1.
+
+        The common scale is removed first: conductivity and gain drift by more than an object shows.
+        """
+        if reference is None:
+            return ohms / self._scale(ohms, self.uniform) - self.uniform
+        return (ohms / self._scale(ohms, reference) - reference) / self._scale(reference, self.uniform)
+
+    def nd_change(self, change: Reals) -> np.ndarray:
+        """The upper triangle of dR."""
+        return change.astype(np.float32) @ self._matrix
+
+    def _scale(self, ohms: Reals, base: Reals) -> Reals:
+        ratios = ohms.take(self._strong, axis=-1) / base.take(self._strong, axis=-1)
+        ratios.sort()
+        return ratios[..., len(self._strong) // 2, None]
+
+
+dn_fit = lru_cache(8)(DnFit)
+
+
+def dn_matrices(nd_change: np.ndarray) -> Reals:
+    """L = (D^-1 + dR)^-1 for each row of `nd_change`; NaN where it is not positive definite."""
+    matrices = np.empty((len(nd_change), 2 * MODES, 2 * MODES))
+    _fill_inverses(nd_change, matrices)
+    return matrices
+
+
+@kernel
+def _fill_inverses(nd_change: np.ndarray, matrices: Reals) -> None:
+    for each in range(len(matrices)):
+        matrix = matrices[each]
+        for entry in range(len(ROWS)):
+            i, j = ROWS[entry], COLUMNS[entry]
+            matrix[i, j] = matrix[j, i] = nd_change[each, entry] + (i == j) / ORDERS[i]
+        if not invert(matrix):
+            matrix[:] = np.nan

@@ -1,0 +1,98 @@
+"""Cutting a stream into steady stretches, each of which is averaged and judged alone."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from edge.channels import Channels
+from edge.quality.faults import Limits
+from edge.reciprocity import Reals, reciprocity, rms
+from firmware_interface.frame import Frame
+
+LONGEST = 32  # frames; so a late change is never diluted by a long recording, and memory is bounded
+PASSING = 2  # frames; a disturbance this short, after which all is as it was, is left out
+FROZEN = 3  # frames; real noise never repeats this often
+SAME = 2.0  # frames of one steady state lie within this many times the noise of their difference
+NEGLIGIBLE = 1e-5  # of the rms
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    frames: int
+    ohms: Reals
+    """The mean of every recorded channel."""
+    amperes: Reals | float
+    tolerance: float = 0.0
+    fault: str = ""
+
+
+def stretches(frames: Iterable[Frame], channels: Channels, limits: Limits) -> Iterator[Stretch]:
+    """All the frames must have the pattern `channels.recorded`."""
+    settled: Stretch | None = None
+    brief: list[Stretch] = []
+    for block in _blocks(iter(frames)):
+        for stretch in _split(block, channels, limits):
+            if settled and sum(each.frames for each in brief) + stretch.frames <= PASSING:
+                brief.append(stretch)
+                continue
+            if not (settled and brief and _alike(settled, stretch, channels)):
+                yield from brief
+            yield stretch
+            settled, brief = stretch if stretch.frames > PASSING else None, []
+    yield from brief
+
+
+def _blocks(frames: Iterator[Frame]) -> Iterator[list[Frame]]:
+    """Blocks of `LONGEST` frames. A short last block joins the one before it."""
+    block = list(islice(frames, LONGEST))
+    while len(following := list(islice(frames, LONGEST))) >= LONGEST / 2:
+        yield block
+        block = following
+    yield block + following
+
+
+def _split(block: list[Frame], channels: Channels, limits: Limits) -> Iterator[Stretch]:
+    amperes = block[0].amperes
+    if len(block) == 1:
+        yield Stretch(1, block[0].ohms, amperes)
+        return
+    recorded = np.array([frame.ohms for frame in block])
+    ohms = channels.take(recorded)
+    steps = np.diff(ohms, axis=0)
+    step_sizes, size = rms(steps), _median(rms(ohms))
+    noise = _step_noise(steps, channels)
+    tolerance = max(SAME * noise, NEGLIGIBLE * size)
+    moving = len(block) > 4 and _median(step_sizes) > np.hypot(tolerance, limits.max_movement * size)
+
+    start = 0
+    while start < len(block):
+        end = start + 1 + int(np.argmin([*(rms(ohms[start + 1 :] - ohms[start]) <= tolerance), False]))
+        fault = ""
+        if moving:
+            fault = f"too much movement: frames differ by {_median(step_sizes) / size:.0%}. Keep belt and leads still"
+        elif end - start >= FROZEN and size > 0 and not step_sizes[end - FROZEN : end - 1].any():
+            fault = "the stream is frozen: the same frame repeats exactly. Restart the front end"
+        yield Stretch(end - start, recorded[start:end].mean(axis=0), amperes, tolerance, fault)
+        start = end
+
+
+def _step_noise(steps: Reals, channels: Channels) -> float:
+    """The noise of a difference of two frames. A true change is reciprocal, so it is not counted.
+
+    Medians keep one loose electrode or one bad frame from raising it.
+    """
+    fit = reciprocity(channels.pattern)
+    residual = np.abs(fit.residual(steps[:: 1 + len(steps) // 8]))
+    typical = _median(np.median(residual, axis=1)) / 0.6745  # the median of |x| for a standard normal x
+    return float(np.nan_to_num(fit.noise(np.full(steps.shape[1], typical))))
+
+
+def _median(values: Reals) -> float:
+    """The lower median, with NaN counted as large."""
+    return float(np.sort(values)[(len(values) - 1) // 2])
+
+
+def _alike(before: Stretch, after: Stretch, channels: Channels) -> bool:
+    return after.frames > PASSING and rms(channels.take(after.ohms - before.ohms)) <= before.tolerance

@@ -1,0 +1,90 @@
+"""A trained model as a bundle. Nothing is written unless the exported networks answer as torch does."""
+
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from edge.bundle import Bundle
+from edge.classifier import Classifier, self_test
+from edge.runtimes import file_kind, open_network
+from edge.samples import Sample
+from edge.verdict import BLEED
+from export.convert import to_onnx, to_tflite
+from firmware_interface.errors import StrokeEitError
+from firmware_interface.frame import Frame
+from training.metrics import Scored
+from training.trained import Trained
+
+RUNTIMES = ("onnxruntime", "litert")
+MAX_PROBABILITY_ERROR = 1e-4
+MAX_CHANGED_VERDICTS = 0.01
+EMULATOR_NOISE = 1e-4
+
+
+class ExportError(StrokeEitError):
+    """An exported network does not answer as the trained one does."""
+
+
+def make_bundle(trained: Trained, int8: bool = False) -> Bundle:
+    manifest, files = trained.manifest, {}
+    for mode, network in trained.networks.items():
+        rows = trained.held_out[mode]
+        files[f"{mode}.onnx"] = to_onnx(network, rows.values[:1])
+        files[f"{mode}.tflite"] = to_tflite(network, rows.values[:1])
+    if int8:
+        from export.int8 import quantised
+
+        manifest = msgspec.structs.replace(manifest, precision="int8")
+        files = {name: quantised(name, model) for name, model in files.items()}
+    bundle = Bundle(manifest, files, [])
+    check_parity(bundle, trained)
+    bundle = replace(bundle, samples=_samples(Classifier(bundle), trained.candidates))
+    for runtime in RUNTIMES:
+        self_test(bundle, runtime)
+    return bundle
+
+
+def check_parity(bundle: Bundle, trained: Trained) -> None:
+    for mode, network in trained.networks.items():
+        rows, calibration = trained.held_out[mode], bundle.manifest.modes[mode].calibration
+        truth = Scored.of(network.outputs(rows.values), rows, calibration)
+        for runtime in RUNTIMES:
+            run = open_network(runtime, bundle.networks[f"{mode}.{file_kind(runtime)}"])
+            outputs = np.concatenate([run(row[None]) for row in rows.values])
+            ours = Scored.of(outputs, rows, calibration)
+            error = np.abs(
+                np.nan_to_num(ours.probabilities, nan=-1) - np.nan_to_num(truth.probabilities, nan=-1)
+            ).max()
+            changed = np.mean(ours.outcome != truth.outcome)
+            newly_missed = np.sum((rows.label == BLEED) & rows.covered & ours.cleared & ~truth.cleared)
+            if bundle.manifest.precision == "float32" and error > MAX_PROBABILITY_ERROR:
+                raise ExportError(f"{mode}: {runtime} differs from torch by {error:.1e} in probability")
+            if changed > MAX_CHANGED_VERDICTS or newly_missed:
+                raise ExportError(
+                    f"{mode}: {runtime} changes {changed:.1%} of verdicts, and clears {newly_missed} bleeds "
+                    f"that torch does not; the limits are {MAX_CHANGED_VERDICTS:.0%} and none"
+                )
+
+
+def _samples(classifier: Classifier, candidates: list[Sample]) -> list[Sample]:
+    """Of each name, the first candidate that gets its expected verdict, also under the emulator's noise."""
+    rng = np.random.default_rng(0)
+
+    def noisy(frames: list[Frame]) -> list[Frame]:
+        (frame,) = frames
+        noise = EMULATOR_NOISE * np.sqrt(np.mean(frame.volts**2)) * rng.normal(size=frame.pattern.channels)
+        return [replace(frame, volts=frame.volts + noise)]
+
+    chosen: dict[str, Sample] = {}
+    for sample in candidates:
+        if sample.name in chosen:
+            continue
+        trials = [(sample.frames, sample.reference)]
+        trials += [(noisy(sample.frames), sample.reference and noisy(sample.reference)) for _ in range(8)]
+        verdicts = [
+            classifier.classify(now, classifier.baseline(then) if then else None) for now, then in trials
+        ]
+        if all(verdict.verdict == sample.expected for verdict in verdicts):
+            chosen[sample.name] = msgspec.structs.replace(sample, probabilities=verdicts[0].probabilities)
+    return [chosen[name] for name in dict.fromkeys(sample.name for sample in candidates) if name in chosen]

@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import click
+
+from edge.bundle import DEFAULT_MODEL, SUFFIX
+from export.bundling import make_bundle
+from stroke_eit import options
+from training.recipe import RECIPES
+from training.trained import Trained
+
+
+@click.command()
+@click.option("--model", type=click.Choice(list(RECIPES)), default=DEFAULT_MODEL, show_default=True)
+@click.option("--int8", is_flag=True, help="Store weights in eight bits, if the verdicts stay the same.")
+@click.option("--build", type=options.FILE, default="build", show_default=True, help="The folder for output.")
+def command(model: str, int8: bool, build: Path) -> None:
+    """Write the trained model as a bundle, once its ONNX and TFLite networks are shown to match torch."""
+    path = build / (model + "-int8" * int8 + SUFFIX)
+    make_bundle(Trained.load(build / "train" / model), int8).save(path)
+    click.echo(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB). Use it with --model {path}")

@@ -1,0 +1,90 @@
+"""What a model must declare to be trained. `training.tank` is a short example."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.features import FeatureSettings
+from edge.quality import Limits
+from edge.samples import Sample
+from edge.verdict import Mode
+from firmware_interface.errors import InputError
+from firmware_interface.profile import Profile
+from training.examples import Examples
+from training.loop import Schedule
+from training.network import Network
+
+Shard = dict[str, NDArray[Any]]
+
+RECIPES = {"tank": "training.tank.recipe:TankRecipe", "head": "training.head.recipe:HeadRecipe"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModePlan:
+    hz: tuple[tuple[float, float], ...]
+    """The range of each frequency that the mode takes: the main one, then the lower one if there are two."""
+    snr_bands: tuple[float, ...]
+    """Where each band of thresholds starts, in the extractor's decibels. Noisier data are refused."""
+    schedule: Schedule
+    sensitivity: float = 0.99
+    covers_ml: float | None = None
+    tests: dict[str, str] = field(default_factory=lambda: {"test": "test"})
+    """Each test condition's name, and the split that it is drawn from. The card plots the first."""
+
+
+class Recipe(ABC):
+    """Made from a size (small, default or full) and, to retrain for one device, its profile."""
+
+    name: str
+    purpose: Literal["tank", "disc", "head"]
+    about: str
+    """A paragraph for the model card: the population, and what a verdict covers."""
+    limits: Limits
+    modes: dict[Mode, ModePlan]
+    shards: dict[str, int]
+    """How many shards each split has. `train` and `calibration` must be among them."""
+    simulation: tuple[str, ...]
+    """The modules and the settings that shards depend on. Stored shards are reused while none changes."""
+
+    def __init__(self, size: str = "default", profile: Profile | None = None) -> None:
+        self.size, self.profile = size, profile
+
+    @abstractmethod
+    def simulate(self, split: str, rng: np.random.Generator) -> Shard:
+        """One shard of fresh subjects, free of device errors."""
+
+    @abstractmethod
+    def features(self, shards: Iterator[Shard]) -> FeatureSettings:
+        """The feature settings, which may be fitted to training shards."""
+
+    @abstractmethod
+    def observe(
+        self, shard: Shard, features: FeatureSettings, mode: Mode, condition: str, rng: np.random.Generator
+    ) -> Examples:
+        """Measure a shard with fresh device errors. `condition` is `train`, `calibration` or a test's name.
+
+        Subjects are numbered within the shard.
+        """
+
+    @abstractmethod
+    def network(self, features: FeatureSettings, mode: Mode) -> Network: ...
+
+    def ablations(self, features: FeatureSettings, mode: Mode) -> dict[str, Network]:
+        """Networks to train on the same rows, for comparison in the model card."""
+        return {}
+
+    @abstractmethod
+    def samples(self, rng: np.random.Generator) -> Iterator[Sample]:
+        """A finite run of candidates for the demo. Of each name, the first with its expected verdict is kept."""
+
+
+def find_recipe(name: str) -> type[Recipe]:
+    if name not in RECIPES:
+        raise InputError(f"there is no recipe {name!r}; choose from {', '.join(RECIPES)}")
+    module, attribute = RECIPES[name].split(":")
+    return getattr(import_module(module), attribute)

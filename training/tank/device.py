@@ -1,0 +1,59 @@
+"""The errors of a bench device. The largest are those of the measured sets in docs/data.md."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+from numpy.random import Generator
+
+from edge.disc import measure, uniform_ohms
+from edge.reciprocity import Reals, rms
+from firmware_interface.pattern import Pattern
+from training.tank.population import log_uniform
+
+
+@dataclass(frozen=True, eq=False)
+class Device:
+    """The errors that persist, for a batch of devices. Additive ones are shares of a frame's rms."""
+
+    sense_gain: Reals
+    """(batch, electrodes). It acts on potentials, so it also leaks their common mode."""
+    drive_gain: Reals
+    offset: Reals
+    channel_gain: Reals
+    """(batch, channels): the gain of its injection, of its amplifier, and its own. It breaks reciprocity."""
+    channel_offset: Reals
+
+    @classmethod
+    def draw(cls, rng: Generator, pattern: Pattern, batch: int) -> "Device":
+        def errors(low: float, high: float, count: int) -> Reals:
+            return log_uniform(rng, low, high, (batch, 1)) * rng.standard_normal((batch, count), np.float32)
+
+        n = pattern.electrodes
+        pairs, amplifier = np.unique(pattern.plus * n + pattern.minus, return_inverse=True)
+        return cls(
+            sense_gain=errors(0.0003, 0.01, n),
+            drive_gain=errors(0.0003, 0.01, n),
+            offset=log_uniform(rng, 0.001, 0.12, (batch, 1)) * rng.standard_t(5, (batch, n)),
+            channel_gain=errors(0.001, 0.02, len(pattern.drives))[:, pattern.injection]
+            + errors(0.001, 0.02, len(pairs))[:, amplifier]
+            + errors(0.001, 0.05, pattern.channels),
+            channel_offset=errors(0.0003, 0.02, len(pairs))[:, amplifier]
+            + errors(0.0003, 0.03, pattern.channels),
+        )
+
+    def drifted(self, rng: Generator, pattern: Pattern) -> "Device":
+        batch = len(self.offset)
+        other, share = self.draw(rng, pattern, batch), log_uniform(rng, 0.003, 0.15, (batch, 1))
+        return Device(
+            *(getattr(self, each.name) + share * getattr(other, each.name) for each in fields(self))
+        )
+
+    def read(self, rng: Generator, pattern: Pattern, impedance: Reals, snr_db: Reals) -> Reals:
+        """(batch, channels) ohms. The water's conductivity varies, and the offsets do not follow it."""
+        gains = (1 + self.drive_gain[:, :, None]) * (1 + self.sense_gain[:, None, :])
+        water = np.exp(0.08 * rng.normal(size=(len(impedance), 1)))
+        ohms = water * measure(pattern, impedance * gains) * (1 + self.channel_gain)
+        noise = 10 ** (-snr_db[:, None] / 20) * rng.standard_normal(ohms.shape, np.float32)
+        return ohms + rms(uniform_ohms(pattern)) * (
+            self.offset @ pattern.sensing.T + self.channel_offset + noise
+        )

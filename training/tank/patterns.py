@@ -1,0 +1,36 @@
+"""The patterns that bench devices use."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from edge.channels import usable
+from firmware_interface.pattern import Pattern
+
+
+def _sensed_adjacently(electrodes: int, drives: list[tuple[int, int]]) -> Pattern:
+    source, sink = np.repeat(np.mod(drives, electrodes), electrodes, axis=0).T
+    plus = np.tile(np.arange(electrodes), len(drives))
+    return Pattern.from_quadruples(electrodes, source, sink, plus, (plus + 1) % electrodes)
+
+
+def _mixed(electrodes: int, step: int, gaps: range) -> Pattern:
+    """Several drive gaps, and all against the first, on every `step`th electrode."""
+    driven = range(0, electrodes, step)
+    drives = [(i, i + step * gap) for gap in gaps for i in driven] + [(i, 0) for i in driven[1:]]
+    return _sensed_adjacently(electrodes, drives)
+
+
+@lru_cache(2)
+def bench_patterns(electrodes: int) -> list[Pattern]:
+    """In standard order. The commonest are listed twice, to be drawn twice as often."""
+    step = electrodes // 16
+    patterns = [
+        *[Pattern.skip(electrodes)] * 2,
+        *(Pattern.skip(electrodes, skip) for skip in (2, 4)),
+        *(Pattern.skip(electrodes, skip, sense_skip=0) for skip in (1, 2, 3)),
+        *[_mixed(electrodes, step, range(1, 5))] * 2,
+        _sensed_adjacently(electrodes, [(i, i + step) for i in range(0, electrodes, step)]),
+        _mixed(electrodes, step, range(1, 2)),
+    ]
+    return [usable(pattern).pattern for pattern in patterns]
