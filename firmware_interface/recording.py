@@ -63,15 +63,15 @@ class RecordingWriter:
             raise
 
     def append(self, frame: Frame) -> None:
-        records, current = [], np.asarray(frame.amperes, "<f8").tobytes()
+        parts, current = [], np.asarray(frame.amperes, "<f8").tobytes()
         if frame.pattern != self._pattern:
-            records.append(_record(PATTERN, _pack_pattern(frame.pattern)))
-        if records or current != self._current:
-            records.append(_record(CURRENT, current))
+            parts.append(record(PATTERN, _pack_pattern(frame.pattern)))
+        if parts or current != self._current:
+            parts.append(record(CURRENT, current))
         volts = np.asarray(frame.volts, np.promote_types(frame.volts.dtype, np.float32))
         seconds = math.nan if frame.seconds is None else frame.seconds
         stamp = STAMP.pack(seconds, NUMBER_TYPES.index(volts.dtype), frame.emulated)
-        self._write(b"".join([*records, _record(FRAME, stamp + volts.tobytes())]))
+        self._write(b"".join([*parts, record(FRAME, stamp + volts.tobytes())]))
         self._pattern, self._current = frame.pattern, current
 
     def sync(self) -> None:
@@ -113,7 +113,7 @@ def read_recording(file: IO[bytes]) -> Iterator[Frame]:
         )
     pattern: Pattern | None = None
     amperes: NDArray[np.float64] | float | None = None
-    for kind, payload in _records(file):
+    for kind, payload in records(file):
         try:
             if kind == PATTERN:
                 pattern, amperes = _unpack_pattern(payload), None
@@ -130,12 +130,12 @@ def read_recording(file: IO[bytes]) -> Iterator[Frame]:
             raise InputError(f"the record that ends at byte {file.tell()} is wrong: {error}") from error
 
 
-def _record(kind: bytes, payload: bytes) -> bytes:
+def record(kind: bytes, payload: bytes) -> bytes:
     header = HEADER.pack(kind, len(payload), crc32(payload))
     return header + CRC.pack(crc32(header)) + payload
 
 
-def _records(file: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
+def records(file: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
     """Whole records. The header has its own CRC, so that a damaged length cannot pass for a cut-off end."""
     size = HEADER.size + CRC.size
     while len(header := file.read(size)) == size:

@@ -21,6 +21,8 @@ class WireDriver(Driver):
         self._parser, self._due = Parser(), 0.0
 
     def begin(self) -> None:
+        while self.read(0):
+            pass
         self._parser.restart()
         self._due = 0.0
         self.keep_alive()

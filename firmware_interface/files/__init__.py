@@ -1,7 +1,7 @@
 """Recordings on disk. `read` knows a format by its content, and loads only that format's libraries."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
 from os import PathLike
@@ -14,7 +14,7 @@ from firmware_interface.files.text import open_text
 from firmware_interface.frame import Frame
 from firmware_interface.profile import Placement, Profile
 
-__all__ = ["Format", "identify", "read", "write_csv"]
+__all__ = ["Format", "identify", "read", "write", "write_csv"]
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,24 @@ def read(path: str | PathLike[str], profile: Profile | None = None) -> Iterator[
         raise InputError(f"{path}: {error}") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from error
+
+
+def write(path: str | PathLike[str], frames: Iterable[Frame]) -> None:
+    """Write a new .csv or .seit file, whole or not at all."""
+    suffix = Path(path).suffix.lower()
+    if suffix == ".csv":
+        write_csv(path, frames)
+        return
+    if suffix != recording.SUFFIX:
+        raise InputError(f"{path}: the name must end in .csv or {recording.SUFFIX}")
+    writer = recording.RecordingWriter(path)
+    try:
+        with writer:
+            for frame in frames:
+                writer.append(frame)
+    except BaseException:
+        writer.path.unlink()
+        raise
 
 
 def identify(path: Path, profile: Profile) -> Format:

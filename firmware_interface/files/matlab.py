@@ -1,22 +1,18 @@
 """MATLAB files: the KIT4 archive, the Kuopio Tomography Challenge 2023, and bare value vectors."""
 
-import math
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.io import loadmat, whosmat
 
 from firmware_interface.errors import InputError
+from firmware_interface.files.mat5 import numeric_arrays
 from firmware_interface.files.vectors import frames_of_array
 from firmware_interface.frame import Frame
-from firmware_interface.pattern import Pattern
+from firmware_interface.pattern import MAX_ELECTRODES, Pattern
 from firmware_interface.profile import Profile
 
-MAX_VALUES = 1 << 24
-NUMERIC = {"double", "single", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))}
 LAYOUTS = {  # currents, sensing and volts, and whether the electrodes are numbered clockwise
     ("CurrentPattern", "MeasPattern", "Uel"): True,
     ("Inj", "Mpat", "Uel"): False,
@@ -25,30 +21,18 @@ LAYOUTS = {  # currents, sensing and volts, and whether the electrodes are numbe
 
 
 def read_matlab(path: Path, profile: Profile) -> Iterator[Frame]:
-    arrays = _numeric_arrays(path)
+    arrays = numeric_arrays(path)
     for names, clockwise in LAYOUTS.items():
         if set(names) <= set(arrays):
             yield _kuopio_frame(*(arrays[name] for name in names), clockwise=clockwise)
             return
     if len(arrays) != 1 or profile.vectors is None:
         raise InputError(
-            f"it holds {', '.join(list(arrays)[:8]) or 'no numbers'}, not KIT4's CurrentPattern, "
+            f"it holds {list(arrays)[:8] or 'no numbers'}, not KIT4's CurrentPattern, "
             "MeasPattern and Uel or KTC2023's Inj, Mpat and Uel; "
             "a single array of values needs `vectors` in a profile"
         )
     yield from frames_of_array(arrays.popitem()[1], profile)
-
-
-def _numeric_arrays(path: Path) -> dict[str, NDArray[np.number]]:
-    try:
-        with path.open("rb") as file, warnings.catch_warnings(action="error"):
-            sizes = {name: math.prod(shape) for name, shape, kind in whosmat(file) if kind in NUMERIC}
-            if sum(sizes.values()) > MAX_VALUES:
-                raise InputError(f"it claims over {MAX_VALUES} values")
-            variables = loadmat(file, variable_names=list(sizes))
-            return {name: variables[name] for name in sizes}
-    except Exception as error:  # SciPy raises a dozen kinds on a damaged file
-        raise InputError(f"the MATLAB file is truncated or damaged: {error}") from error
 
 
 def _kuopio_frame(milliamperes: NDArray, sensing: NDArray, volts: NDArray, *, clockwise: bool) -> Frame:
@@ -58,6 +42,7 @@ def _kuopio_frame(milliamperes: NDArray, sensing: NDArray, volts: NDArray, *, cl
         and np.isrealobj(milliamperes)
         and len(milliamperes) == len(sensing)
         and volts.size
+        and 4 <= len(sensing) <= MAX_ELECTRODES
         and volts.shape in [(sensing.shape[1], milliamperes.shape[1]), (volts.size, 1), (1, volts.size)]
         and volts.size == milliamperes.shape[1] * sensing.shape[1]
     ):
@@ -66,7 +51,7 @@ def _kuopio_frame(milliamperes: NDArray, sensing: NDArray, volts: NDArray, *, cl
     electrode = np.arange(len(sensing))[:, None]
     if not np.array_equal(sensing, 1 * (electrode == plus) - (electrode == minus)):
         raise InputError("each column of its measurement pattern must hold one 1 and one -1")
-    volts = volts.ravel(order="F") * 1.0
+    volts = volts.ravel(order="F")
     if not np.isfinite(volts).all():
         raise InputError(f"voltage {np.isfinite(volts).argmin() + 1} is not a finite number")
     injection, pair = np.divmod(np.arange(volts.size), len(plus))

@@ -1,6 +1,7 @@
 """Sciospec's files: text frames (.eit), the HDF5 export (.h5), and bytes captured from the port."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import lru_cache, partial
@@ -149,14 +150,15 @@ def _h5_frames(data: Any, profile: Profile) -> Iterator[Frame]:
 
 def read_capture(path: Path, profile: Profile) -> Iterator[Frame]:
     """The stream names its injections, but neither current nor frequencies: those are the profile's."""
-    seen = [(reading.pair, reading.row) for reading in islice(_readings(path), 4 * MAX_ROWS)]
-    if not seen:
+    counts = Counter((reading.pair, reading.row) for reading in islice(_readings(path), 4 * MAX_ROWS))
+    if not counts:
         return
-    pairs, rows = sorted({pair for pair, _ in seen}), max(row for _, row in seen) + 1
+    rare = max(counts.values()) / 4  # with no checksum, an injection that is this rare is a damaged one
+    seen = [key for key, count in counts.items() if count > rare]
+    pairs, rows = list(dict.fromkeys(pair for pair, _ in seen)), max(row for _, row in seen) + 1
     if len(hz := profile.hz or (0.0,)) != rows:
         raise InputError(f"it has {rows} frequencies: list them under hz in a profile")
-    order = list(dict.fromkeys(pair for pair, _ in seen))
-    assembler = Assembler(order, hz, profile.amperes_rms, profile.electrodes or int(np.max(pairs)))
+    assembler = Assembler(pairs, hz, profile.amperes_rms, profile.electrodes or int(np.max(pairs)))
     yield from filter(None, map(assembler.add, _readings(path)))
 
 

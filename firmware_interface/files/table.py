@@ -68,10 +68,25 @@ def read_table(path: Path, profile: Profile) -> Iterator[Frame]:
         if header is None:
             raise InputError(f"it has no header row with the columns {', '.join(REQUIRED)}")
         blocks = _blocks(file, header)
-        if path.stat().st_size <= ANY_ORDER_BYTES:
-            yield from _frames(_sorted(list(blocks), header), header, profile)
-        else:
-            yield from _frames(_streamed(blocks), header, profile)
+        groups = (
+            _sorted(list(blocks), header) if path.stat().st_size <= ANY_ORDER_BYTES else _streamed(blocks)
+        )
+        for index, frame in enumerate(_frames(groups, header, profile)):
+            if index == 0 and not _ends_its_last_line(path) and _stops_short(frame.pattern):
+                raise InputError("it stops part-way through an injection and a line: is the file truncated?")
+            yield frame
+
+
+def _ends_its_last_line(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return file.read() in b"\r\n"
+
+
+def _stops_short(pattern: Pattern) -> bool:
+    """Whether the last row's injection has fewer rows than any other, as where a lone frame was cut."""
+    rows = np.bincount(pattern.injection)
+    return np.count_nonzero(rows <= rows[pattern.injection[-1]]) == 1
 
 
 def _blocks(file: IO[str], header: Header) -> Iterator[Rows]:

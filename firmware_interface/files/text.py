@@ -15,6 +15,11 @@ from firmware_interface.errors import InputError
 MAX_LINE = 1 << 21
 BLOCK = 1 << 18
 """Characters parsed at once: enough to be quick, and few enough to stay in the cache."""
+THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$|#+$)")
+"""Not a spreadsheet's error, such as #DIV/0! or ####, which would hide a row."""
+UNIT = re.compile(r"[(\[]?(|-|a|v|hz)[)\]]?", re.IGNORECASE)
+"""A cell of a blank row, or of a row of units that agree with ours."""
 
 
 def open_text(path: Path) -> IO[str]:
@@ -68,7 +73,7 @@ class NumberRows:
     """The named columns of the rest of a file, a block at a time, with each row's line number.
 
     A tidy block goes through NumPy's parser. Any other is read cell by cell, which forgives blank
-    rows, comments, quotes and repeated headers, and can name the line of a fault.
+    rows, units, comments, quotes and repeated headers, and can name the line of a fault.
     """
 
     def __init__(self, header: str, separator: str, columns: Mapping[str, int]) -> None:
@@ -99,10 +104,10 @@ class NumberRows:
 
     def _untidy(self, text: str, first: int) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
         rows, lines, width = [], [], len(self._header)
-        has_points, grouped = False, None
+        marks, ambiguous = set[str](), ""
         for line, content in enumerate(text.split("\n"), first):
             row = cells(content, self._separator)
-            if not any(row) or row[0].startswith("#") or row == self._header:
+            if all(map(UNIT.fullmatch, row)) or COMMENT.match(row[0]) or row == self._header:
                 continue
             if any(row[width:]):
                 raise InputError(
@@ -112,13 +117,10 @@ class NumberRows:
             row += [""] * (width - len(row))
             rows.append([number(row[index], line, name) for name, index in self._columns.items()])
             lines.append(line)
-            marked = " ".join(row[index] for index in self._columns.values())
-            has_points |= "." in marked
-            if "," in marked and not grouped:
-                grouped = line, re.findall(r"\S*,\S*", marked)[0]
-        if has_points and grouped:
-            raise InputError(
-                f"line {grouped[0]}: {grouped[1]!r} has a comma and other numbers have a point; "
-                "use one decimal mark and no thousands separator"
-            )
+            for cell in (row[index] for index in self._columns.values()):
+                marks |= {".", ","}.intersection(cell)
+                if not ambiguous and THOUSANDS_OR_DECIMAL.fullmatch(cell):
+                    ambiguous = f"line {line}: the mark in {cell!r} may be decimal or separate thousands"
+        if len(marks) == 2 and ambiguous:
+            raise InputError(f"{ambiguous}; use one decimal mark throughout, and no thousands separator")
         return np.array(rows).reshape(-1, len(self._columns)), np.array(lines, np.intp)

@@ -19,6 +19,7 @@ REFUSALS = {0x01: "bad syntax", 0x02: "it came incomplete", 0x81: "not carried o
 GROUP = 16
 READING = struct.Struct(">BBBHI128s")  # group from 1, source, sink, frequency row from 0, ms, potentials
 LENGTHS = {STATUS: 1, MEASURE: READING.size}
+OPENINGS = {b"", bytes([STATUS]), bytes([MEASURE])}
 
 Pair = tuple[int, int]
 
@@ -81,7 +82,8 @@ class Parser:
             end = at + length + 2
             if LENGTHS.get(tag) == length and end >= len(data):
                 break
-            if LENGTHS.get(tag) != length or data[end] != tag:
+            # A message that lost a byte ends on its successor's opening tag, so look one byte further.
+            if LENGTHS.get(tag) != length or data[end] != tag or data[end + 1 : end + 2] not in OPENINGS:
                 self.damaged += self._in_step
                 at, self._in_step = at + 1, False
                 continue
@@ -111,6 +113,12 @@ class Assembler:
         )
         self._first = next(iter(self._slots))
         self._held: dict[tuple[Pair, int, int], Reading] = {}
+
+    def restart(self) -> None:
+        self._held = {}
+
+    def is_last(self, reading: Reading) -> bool:
+        return (reading.pair, reading.row, reading.group) == next(reversed(self._slots))
 
     def add(self, reading: Reading) -> Frame | None:
         slot = reading.pair, reading.row, reading.group

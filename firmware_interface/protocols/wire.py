@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from firmware_interface.errors import InputError, SetupError
 from firmware_interface.frame import Frame
-from firmware_interface.pattern import MAX_ELECTRODES, Pattern
+from firmware_interface.pattern import MAX_CHANNELS, MAX_ELECTRODES, Pattern
 
 VERSION = 1
 MAX_PACKET = 1 << 21
@@ -122,6 +122,10 @@ class Hello:
                 named = drive["electrode"].tolist()
                 if not channels or len(set(named) & set(ring) - {0}) < driven:
                     raise InputError("an injection needs a channel, and may name each electrode only once")
+                if not np.isfinite(drive["amperes"]).all() or len(pairs) > MAX_CHANNELS:
+                    raise InputError(
+                        f"a current is not a finite number, or there are over {MAX_CHANNELS} channels"
+                    )
                 currents.append(np.zeros(electrodes, np.float32))
                 currents[-1][drive["electrode"] - 1] = drive["amperes"]
                 frequencies.append(float(str(np.float32(hz))))  # 1333.3, not 1333.300048828125

@@ -9,20 +9,22 @@ from pathlib import Path
 
 import click
 
+from edge.bundle import load_bundle
 from firmware_interface.emulators import Emulator, WireFirmware
 from firmware_interface.errors import InputError
 from firmware_interface.files import read
 from firmware_interface.frame import Frame
-from firmware_interface.profile import Profile, load_profile
+from firmware_interface.profile import Profile
+from stroke_eit import options
 
 Source = Callable[[], Iterable[Frame]]
 
 
 @click.command()
-@click.argument("files", nargs=-1, type=click.Path(path_type=Path))
-@click.option("--model", metavar="NAME|PATH", help="Without FILES, stream this model's simulated samples.")
+@click.argument("files", nargs=-1, type=options.FILE)
+@options.model
 @click.option("--case", metavar="NAME", help="Stream only this one of the model's samples.")
-@click.option("--profile", type=click.Path(path_type=Path), metavar="TOML", help="How to read FILES.")
+@options.profile
 @click.option(
     "--rate", type=click.FloatRange(0.1, 10_000), default=20, show_default=True, help="Frames a second."
 )
@@ -36,23 +38,23 @@ Source = Callable[[], Iterable[Frame]]
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Seeds the noise.")
 def command(
     files: tuple[Path, ...],
-    model: str | None,
+    model: str,
     case: str | None,
-    profile: Path | None,
+    profile: Profile | None,
     rate: float,
     hold: float,
     seed: int,
 ) -> None:
     """Act as a front end: print a port's path, then stream FILES in turn until stopped.
 
-    Each frame gets fresh noise at 80 dB. A current over the patient limit is lowered, keeping the ohms.
+    Without FILES, it streams the simulated samples of --model. Each frame gets fresh noise at 80 dB.
+    A current over the patient limit is lowered, keeping the ohms.
     """
     if files and case:
         raise InputError("give either FILES or --case")
     if not rate * hold >= 0:
         raise InputError("--rate and --hold must be numbers")
-    device = load_profile(profile) if profile else Profile()
-    sources = [partial(read, file, device) for file in files] or _samples(model, case)
+    sources = [partial(read, file, profile) for file in files] or _samples(model, case)
     for file, source in zip(files, sources, strict=False):
         if next(iter(source()), None) is None:
             raise InputError(f"{file}: it holds no frames")
@@ -67,10 +69,8 @@ def command(
         emulator.wait()
 
 
-def _samples(model: str | None, case: str | None) -> Sequence[Source]:
-    from edge.bundle import DEFAULT_MODEL, load_bundle
-
-    samples = load_bundle(model or DEFAULT_MODEL).samples
+def _samples(model: str, case: str | None) -> Sequence[Source]:
+    samples = load_bundle(model).samples
     if case and case not in (names := [sample.name for sample in samples]):
         raise InputError(f"the model has no sample {case!r}; choose from {', '.join(names)}")
     # A sample that needs a reference means nothing to a daemon that has none.

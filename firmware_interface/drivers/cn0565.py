@@ -1,0 +1,98 @@
+"""Analog Devices' CN0565 with its text firmware."""
+
+import math
+from time import monotonic
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firmware_interface.drivers.base import TICK_SECONDS, Driver
+from firmware_interface.drivers.serial_link import SerialLink
+from firmware_interface.errors import CurrentLimitError, SetupError
+from firmware_interface.frame import Frame
+from firmware_interface.limit import check_current
+from firmware_interface.pattern import Pattern
+from firmware_interface.profile import Profile
+from firmware_interface.protocols import cn0565
+from firmware_interface.protocols.cn0565 import Parser, Sweep
+
+VOLTS_RMS = cn0565.VOLTS_PEAK_TO_PEAK / (2 * math.sqrt(2))
+READING_SECONDS = 0.1
+"""Twice the period at which the firmware takes readings."""
+REPEAT_SECONDS = 1.0
+
+
+class Cn0565Driver(Driver):
+    """Each command measures one sweep at one frequency, after which the current stops by itself."""
+
+    def __init__(self, profile: Profile) -> None:
+        hz = profile.hz or (10_000.0,)
+        electrodes = profile.electrodes or len(profile.numbering) or 16
+        sense_skip = profile.skip if profile.sense_skip is None else profile.sense_skip
+        if electrodes not in (8, 16) or max(profile.skip, sense_skip) > electrodes - 2:
+            raise SetupError("a CN0565 has 8 or 16 electrodes, and skips at most two fewer")
+        if any(each % 1000 or each > 200_000 for each in hz):
+            raise SetupError("for a CN0565, hz in the profile must be whole kilohertz, up to 200000")
+        self._pattern = Pattern.skip(electrodes, profile.skip, sense_skip=sense_skip, hz=hz)
+        _check_voltage_drive(self._pattern, profile)
+        super().__init__(profile, SerialLink(profile, default_baud=230_400))
+        self._commands = [
+            cn0565.configure(int(each / 1000), electrodes, profile.skip + 1, sense_skip + 1) for each in hz
+        ]
+        self._sweeps: list[NDArray[np.complex64]] = []
+        self._parser, self._due = Parser(), 0.0
+
+    def begin(self) -> None:
+        self.link.write(cn0565.STOP)
+        self._parser, self.patience_seconds = Parser(), self.profile.timeout_seconds
+        while "!O" not in self._parser.feed(self.read(TICK_SECONDS)):
+            pass
+        self._sweeps, self._due = [], 0.0
+        self.patience_seconds += READING_SECONDS * self._pattern.channels
+
+    def decode(self, data: bytes) -> list[Frame]:
+        frames = []
+        for reply in self._parser.feed(data):
+            if isinstance(reply, Sweep):
+                frames += self._add(reply.ohms)
+                self._due = 0.0
+            elif reply == "!C OK" and self._due:  # otherwise it answers a repeat for the last frequency
+                self.link.write(cn0565.MEASURE)
+            elif reply == "!CMD C ERROR":
+                raise SetupError(
+                    "the CN0565 refused its settings: check electrodes, skip and hz in the profile"
+                )
+        return frames
+
+    def keep_alive(self) -> None:
+        """Ask for the next sweep, and again in case a reply was lost. A busy firmware ignores repeats."""
+        if monotonic() >= self._due:
+            self._due = monotonic() + REPEAT_SECONDS
+            self.link.write(self._commands[len(self._sweeps)])
+
+    def end(self) -> None:
+        self.link.write(cn0565.STOP)
+
+    def _add(self, ohms: NDArray[np.complex64] | None) -> list[Frame]:
+        if ohms is None or len(ohms) * len(self._commands) != self._pattern.channels:
+            self._sweeps, self.damaged, self.lost = [], self.damaged + 1, self.lost + 1
+            return []
+        self._sweeps.append(ohms)
+        if len(self._sweeps) < len(self._commands):
+            return []
+        sweeps, self._sweeps = self._sweeps, []
+        # The firmware reports only ohms, so the frame's current is nominal.
+        amperes = self.profile.amperes_rms
+        with np.errstate(invalid="ignore"):
+            return [Frame(self._pattern, np.concatenate(sweeps) * amperes, amperes)]
+
+
+def _check_voltage_drive(pattern: Pattern, profile: Profile) -> None:
+    if profile.lowest_load_ohms:
+        remedy = "raise hz, or add series resistance and raise lowest_load_ohms"
+        check_current(pattern, VOLTS_RMS / profile.lowest_load_ohms, profile.subject, remedy)
+    elif profile.subject != "phantom":
+        raise CurrentLimitError(
+            "a CN0565 drives a voltage, so only the load bounds its current: in the profile, set "
+            'lowest_load_ohms to the resistance that is always in series, or, for a tank, subject = "phantom"'
+        )

@@ -1,0 +1,69 @@
+"""What a recording holds, found in one pass."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from firmware_interface.files import identify, read
+from firmware_interface.frame import Frame
+from firmware_interface.profile import Profile
+
+
+class Part(msgspec.Struct, kw_only=True):
+    """Consecutive frames with one pattern. Currents are the first frame's."""
+
+    frames: int
+    seconds: float
+    emulated: bool
+    complex: bool
+    electrodes: int
+    numbering: tuple[int, ...]
+    injections: int
+    rank: int
+    channels: int
+    driven_channels: int
+    hz: tuple[float, ...]
+    amperes_rms: tuple[float, float]
+    ohms: tuple[float, float]
+
+
+class Summary(msgspec.Struct):
+    file: str
+    format: str
+    frames: int
+    parts: list[Part]
+
+
+def summarise(path: Path, profile: Profile) -> Summary:
+    parts = [_part(frames) for _, frames in groupby(read(path, profile), lambda frame: frame.pattern)]
+    name = str(path).encode(errors="replace").decode()
+    return Summary(name, identify(path, profile).name, sum(part.frames for part in parts), parts)
+
+
+def _part(frames: Iterator[Frame]) -> Part:
+    first = last = next(frames)
+    count, seconds, low, high = 1, 0.0, first.ohms, first.ohms
+    for frame in frames:
+        ohms = frame.ohms
+        if frame.seconds is not None and last.seconds is not None:
+            seconds += max(frame.seconds - last.seconds, 0)  # a clock may wrap or restart
+        count, last, low, high = count + 1, frame, np.fmin(low, ohms), np.fmax(high, ohms)
+    pattern = first.pattern
+    return Part(
+        frames=count,
+        seconds=round(seconds, 3),
+        emulated=first.emulated,
+        complex=np.iscomplexobj(first.volts),
+        electrodes=pattern.electrodes,
+        numbering=pattern.numbers,
+        injections=len(pattern.drives),
+        rank=int(np.linalg.matrix_rank(pattern.drives, tol=1e-4)),
+        channels=pattern.channels,
+        driven_channels=int(pattern.senses_driven.sum()),
+        hz=pattern.frequencies,
+        amperes_rms=(float(np.min(first.amperes)), float(np.max(first.amperes))),
+        ohms=(float(low.min()), float(high.max())),
+    )

@@ -1,0 +1,18 @@
+"""`stroke-eit convert`."""
+
+from pathlib import Path
+
+import click
+
+from firmware_interface.files import read, write
+from firmware_interface.profile import Profile
+from stroke_eit import options
+
+
+@click.command()
+@click.argument("file", type=options.FILE)
+@click.argument("out", type=options.FILE)
+@options.profile
+def command(file: Path, out: Path, profile: Profile | None) -> None:
+    """Write FILE, in any format that can be read, to OUT: a new .csv or .seit file."""
+    write(out, read(file, profile))

@@ -1,0 +1,163 @@
+import random
+import re
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from firmware_interface.errors import InputError, OutputError
+from firmware_interface.files import read, table, write_csv
+from firmware_interface.pattern import Pattern
+from firmware_interface.profile import Profile
+from tests.firmware_interface.subjects import by_channel, disc
+
+FRAMES = [disc(Pattern.skip(8, hz=[1500, 20_000]), scale=scale) for scale in (1, 2, 3)]
+HEADER = "source,sink,plus,minus,amperes,volts\n"
+
+
+@pytest.fixture
+def clean(tmp_path):
+    write_csv(tmp_path / "clean.csv", FRAMES)
+    return (tmp_path / "clean.csv").read_text()
+
+
+@pytest.fixture
+def parse(tmp_path):
+    def write_and_read(text, profile=None, encoding="utf-8"):
+        (tmp_path / "saved.csv").write_bytes(text.encode(encoding))
+        return list(read(tmp_path / "saved.csv", profile))
+
+    return write_and_read
+
+
+def each_row(change):
+    return lambda text: "".join(change(line) + "\n" for line in text.splitlines())
+
+
+def shuffled(text):
+    header, *rows = text.splitlines(keepends=True)
+    random.Random(0).shuffle(rows)
+    return header + "".join(rows)
+
+
+FORMS = {
+    "semicolons and decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "spaces after commas": lambda text: text.replace(",", ", "),
+    "a byte-order mark and CRLF": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "a title": lambda text: "Tank 3, volts by source\n\n" + text,
+    "blank rows": lambda text: text.replace("\n", "\n,,,,,,,\n", 3).replace("\n2,", "\n\n2,") + "\n\n",
+    "capitals and units": lambda text: (
+        text.upper().replace("VOLTS", "Volts (V)").replace("HZ", "Frequency [Hz]")
+    ),
+    "a row of units": lambda text: text.replace("\n", "\n-,-,-,-,-,Hz,A,V\n", 1),
+    "quotes": each_row(lambda row: ",".join(f'"{cell}"' for cell in row.split(","))),
+    "quoted decimal commas": lambda text: re.sub(r"(-?\d+)\.([\de-]+)", r'"\1,\2"', text),
+    "reversed columns": each_row(lambda row: ",".join(reversed(row.split(",")))),
+    "another column": each_row(lambda row: f'{row},"note, or two"'),
+    "trailing commas": each_row(lambda row: row + ","),
+    "a commented header and comments": lambda text: "# " + text.replace("\n2,", "\n#moved\n2,", 1),
+    "the header repeated": lambda text: text.replace("\n2,", f"\n{text.split()[0]}\n2,", 1),
+    "no last newline": str.rstrip,
+    "no frame column": each_row(lambda row: row.partition(",")[2]),
+    "rows shuffled across frames": shuffled,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_csv_reads_the_same_however_it_was_saved(clean, parse, form):
+    frames = parse(FORMS[form](clean))
+    assert [by_channel(frame) for frame in frames] == [by_channel(frame) for frame in FRAMES]
+    assert frames[0].pattern is frames[2].pattern
+
+
+def test_the_sign_of_each_column_is_as_documented(parse):
+    (frame,) = parse(HEADER + "1,4,7,8,0.001,0.002\n4,1,7,8,-0.002,0.004\n")
+    assert frame.pattern.currents.tolist() == [[1, 0, 0, -1, 0, 0, 0, 0], [-1, 0, 0, 1, 0, 0, 0, 0]]
+    assert frame.pattern.sensing[0].tolist() == [0, 0, 0, 0, 0, 0, 1, -1]
+    assert frame.ohms.tolist() == [2, -2]
+
+
+def test_physically_bad_data_is_passed_on_untouched(parse):
+    assert parse(HEADER + "1,2,3,4,1e-3,0\n1,2,1,2,1e-3,1e9\n")[0].volts.tolist() == [0, 1e9]
+
+
+def test_a_profile_keeps_the_place_of_an_electrode_that_was_left_out(parse):
+    assert parse(HEADER + "1,2,3,15,1e-3,1\n", Profile(electrodes=16))[0].pattern.electrodes == 16
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [
+        ("1,2,3,4,1e-3,NaN", "volts is 'NaN'"),
+        ("1,2,3,4,1e-3,1e999", "volts is '1e999'"),
+        ("1,2,3,4,one,1", "amperes is 'one'"),
+        ("#REF!,2,3,4,1e-3,1", "source is '#REF!'"),
+        ("1,2,3,4", "amperes is missing"),
+        ("1,2,3,4,0,001,0,002", "more cells than the header"),
+        ('1,2,3,4,0.001,"1,234"', "may be decimal or separate thousands"),
+        ("0,1,2,3,1e-3,1", "whole numbers from 1"),
+        ("1,2,3,4000000000,1e-3,1", "whole numbers from 1"),
+        ("1,1,3,4,1e-3,1", "must differ"),
+        ("1,2,3,4,0,1", "amperes cannot be zero"),
+    ],
+)
+def test_a_bad_row_is_named_by_its_line(parse, row, words):
+    with pytest.raises(InputError, match=f"saved.csv: line 20004.*{words}"):
+        parse("Title\n" + HEADER + "\n" + "1,2,3,4,0.001,0.5\n" * 20_000 + row + "\n")
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda text: "", "it is empty"),
+        (lambda text: text.split()[0], "no whole frame"),
+        (lambda text: text.replace("volts", "volts (mV)"), "lacks the column volts"),
+        (lambda text: text.replace("hz", "Volts"), "volts twice"),
+        (lambda text: text.replace("frame", "sweep"), "if the column 'sweep' is frame or hz"),
+        (lambda text: text.partition("\n")[2], "needs a header row"),
+        (lambda text: text[: text.rindex("\n3,") + 1], "frame 3 has 79 rows and frame 1 has 80.*truncated"),
+        (lambda text: text[: text.index("\n1,7,8,2,3") - 3], "truncated"),
+        (lambda text: text.replace("\n2,1,2,3,4", "\n2,1,2,4,3"), "frame 2 has other electrodes"),
+        (lambda text: "x" * 3_000_000, "a line is longer"),
+    ],
+)
+def test_a_file_that_cannot_be_trusted_is_refused(clean, parse, change, words):
+    with pytest.raises(InputError, match=words):
+        parse(change(clean))
+
+
+def test_other_encodings(clean, parse):
+    assert len(parse("Cuve d'été, 100 µA\n" + clean, encoding="cp1252")) == 3
+    with pytest.raises(InputError, match="save it as CSV in UTF-8"):
+        parse(clean, encoding="utf-16")
+
+
+def test_a_large_file_is_streamed_in_bounded_memory_and_must_be_in_order(tmp_path, parse, clean, monkeypatch):
+    monkeypatch.setattr(table, "ANY_ORDER_BYTES", 0)
+    write_csv(path := tmp_path / "long.csv", (disc(FRAMES[0].pattern, scale=n + 1) for n in range(3000)))
+    tracemalloc.start()
+    scales = [round(frame.volts[0] / FRAMES[0].volts[0]) for frame in read(path)]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert scales == list(range(1, 3001))
+    assert peak < path.stat().st_size / 2
+    with pytest.raises(InputError, match="must be sorted"):
+        parse(shuffled(clean))
+
+
+def test_writing_keeps_values_and_the_place_of_each_electrode(tmp_path):
+    profile = Profile(electrodes=8, nose=3, clockwise=True)
+    frame = disc(profile.pattern(), scale=np.pi + 1j)
+    write_csv(tmp_path / "out.csv", [frame])
+    for (again,) in (read(tmp_path / "out.csv"), read(tmp_path / "out.csv", profile)):
+        assert again.pattern == frame.pattern
+        assert np.array_equal(again.volts, frame.volts)
+
+
+def test_writing_replaces_nothing_and_leaves_no_half_file(tmp_path, clean):
+    with pytest.raises(OutputError, match="exists already"):
+        write_csv(tmp_path / "clean.csv", FRAMES[:1])
+    with pytest.raises(InputError, match="channels change at frame 4"):
+        write_csv(tmp_path / "half.csv", [*FRAMES, disc()])
+    assert [path.read_text() for path in tmp_path.iterdir()] == [clean]
