@@ -18,7 +18,7 @@ class WireDriver(Driver):
 
     def __init__(self, profile: Profile, link: Link) -> None:
         super().__init__(profile, link)
-        self._parser, self._due = Parser(), 0.0
+        self._parser, self._due, self._start = Parser(), 0.0, b""
 
     def begin(self) -> None:
         while self.read(0):
@@ -32,7 +32,7 @@ class WireDriver(Driver):
         for event in parser.feed(data):
             if isinstance(event, Hello):
                 check_current(event.pattern, event.amperes, self.profile.subject, "lower it in the firmware")
-                self._due = 0.0
+                self._start, self._due = packet(Kind.START, START.pack(event.id, LEASE_MS)), 0.0
             else:
                 frames.append(event)
         self.damaged, self.lost = parser.packets.damaged, parser.lost
@@ -41,8 +41,7 @@ class WireDriver(Driver):
     def keep_alive(self) -> None:
         if monotonic() >= self._due:
             self._due = monotonic() + RENEW_SECONDS
-            lease = START.pack(self._parser.hello_id, LEASE_MS)
-            self.link.write(packet(Kind.START, lease) if self._parser.hello else packet(Kind.QUERY))
+            self.link.write(self._start if self._parser.hello else packet(Kind.QUERY))
 
     def end(self) -> None:
         self.link.write(packet(Kind.STOP))

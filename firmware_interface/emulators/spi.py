@@ -14,12 +14,10 @@ class SpiPeripheral:
 
     def __init__(self, port: str) -> None:
         self._port = open(port, "r+b", buffering=0, opener=_without_blocking)  # noqa: SIM115
-        self.transfers = 0
 
     def transfer(self, block: bytes) -> bytes:
         if len(block) > SPIDEV_BUFFER:
             raise OSError(errno.EMSGSIZE, os.strerror(errno.EMSGSIZE))
-        self.transfers += 1
         loaded = self._port.read(SPI_BLOCK - 2)
         if loaded == b"":
             raise OSError(errno.ENODEV, os.strerror(errno.ENODEV))

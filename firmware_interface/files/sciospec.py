@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 from itertools import islice
@@ -16,7 +16,7 @@ from firmware_interface.files.text import number, numbered_lines, numbers, open_
 from firmware_interface.frame import Frame
 from firmware_interface.pattern import MAX_CHANNELS, MAX_ELECTRODES
 from firmware_interface.profile import Profile
-from firmware_interface.protocols.sciospec import Assembler, Parser, Reading
+from firmware_interface.protocols.sciospec import Assembler, Pair, Parser, Reading
 from firmware_interface.single_ended import SingleEnded, pair_currents
 
 MAX_ROWS = MAX_CHANNELS // 4
@@ -75,17 +75,28 @@ def read_eit(path: Path, profile: Profile) -> Iterator[Frame]:
         raise InputError("it is truncated: each injection needs a full line of values for each frequency")
     potentials = np.array(readings).view(complex)
     injections = tuple((int(source), int(sink)) for source, sink in np.clip(pairs, 0, MAX_ELECTRODES + 1))
-    listed = next((line.count(",") + 1 for line in header if line.startswith("MeasurementChannels:")), 0)
-    electrodes = max(*np.ravel(injections).tolist(), profile.electrodes or listed)
-    if potentials.shape[1] < electrodes:
-        raise InputError(f"it has {potentials.shape[1]} channels for {electrodes} electrodes")
+    electrodes = _electrodes(injections, profile)
+    listed = next((re.findall(r"\d+", line) for line in header if "ChannelsIndependent" in line), [])
+    if potentials.shape[1] < electrodes or listed[:electrodes] not in (
+        [],
+        [f"{n + 1}" for n in range(electrodes)],
+    ):
+        raise InputError(f"it does not hold the potentials of all of electrodes 1 to {electrodes}")
     yield _channels(injections, _nominal(hz), amperes, electrodes).frame(potentials, _seconds(header[3]))
 
 
+def _electrodes(pairs: Sequence[Pair], profile: Profile) -> int:
+    """A unit has more inputs than a belt may use, so the injections tell. Half of them would tell wrongly."""
+    sources, sinks = map(set, zip(*pairs, strict=True))
+    if sources != sinks and profile.electrodes is None:
+        raise InputError(
+            "its injections do not go round the ring: it is truncated, or needs `electrodes` in a profile"
+        )
+    return max(*sources, *sinks, profile.electrodes or 0)
+
+
 @lru_cache(maxsize=1)
-def _channels(
-    pairs: tuple[tuple[int, int], ...], hz: tuple[float, ...], amperes: float, electrodes: int
-) -> SingleEnded:
+def _channels(pairs: tuple[Pair, ...], hz: tuple[float, ...], amperes: float, electrodes: int) -> SingleEnded:
     """Cached, so that the files of a folder share one pattern."""
     return SingleEnded(pair_currents(pairs, amperes, electrodes).repeat(len(hz), axis=0), hz * len(pairs))
 
@@ -158,7 +169,7 @@ def read_capture(path: Path, profile: Profile) -> Iterator[Frame]:
     pairs, rows = list(dict.fromkeys(pair for pair, _ in seen)), max(row for _, row in seen) + 1
     if len(hz := profile.hz or (0.0,)) != rows:
         raise InputError(f"it has {rows} frequencies: list them under hz in a profile")
-    assembler = Assembler(pairs, hz, profile.amperes_rms, profile.electrodes or int(np.max(pairs)))
+    assembler = Assembler(pairs, hz, profile.amperes_rms, _electrodes(pairs, profile))
     yield from filter(None, map(assembler.add, _readings(path)))
 
 

@@ -87,6 +87,8 @@ class Hello:
     amperes: NDArray[np.float64]
     """(channels,): rms."""
     flags: int = 0
+    id: int = 0
+    """The CRC of the body that it was decoded from."""
 
     @cached_property
     def number_type(self) -> np.dtype:
@@ -134,7 +136,7 @@ class Hello:
             pattern, amperes = Pattern.from_currents(
                 currents, injection, plus, minus, np.take(frequencies, injection)
             )
-            return cls(pattern.placed(ring), amperes, flags)
+            return cls(pattern.placed(ring), amperes, flags, crc32(body))
         except (ValueError, IndexError, struct.error) as error:
             raise SetupError(f"the firmware's hello is wrong: {error}") from error
 
@@ -150,7 +152,6 @@ class Parser:
     def __init__(self) -> None:
         self.packets = Packets()
         self.hello: Hello | None = None
-        self.hello_id = 0
         self.lost = 0
         """Frames that the sequence numbers show to be missing, the damaged ones included."""
         self._sequence: int | None = None
@@ -163,11 +164,11 @@ class Parser:
         """The frames in these bytes, and each hello that differs from the last."""
         events: list[Hello | Frame] = []
         for kind, body in self.packets.feed(data):
-            if kind == Kind.HELLO and (self.hello is None or crc32(body) != self.hello_id):
-                self.hello, self.hello_id = Hello.decode(body), crc32(body)
+            if kind == Kind.HELLO and (self.hello is None or crc32(body) != self.hello.id):
+                self.hello = Hello.decode(body)
                 events.append(self.hello)
             elif kind == Kind.FRAME and self.hello is not None:
-                if body[: CRC.size] == CRC.pack(self.hello_id):
+                if body[: CRC.size] == CRC.pack(self.hello.id):
                     events.append(self._frame(self.hello, body))
                 else:
                     self.hello = None

@@ -75,7 +75,7 @@ def test_our_parser_reads_long_complex_frames_from_c_across_a_clock_wrap(firmwar
     (tmp_path / "volts").write_bytes(volts)
     parser = Parser()
     parser.feed(firmware(b"", tmp_path / "volts"))
-    sent = firmware(packet(Kind.START, START.pack(parser.hello_id, 10)) + bytes(30), tmp_path / "volts")
+    sent = firmware(packet(Kind.START, START.pack(parser.hello.id, 10)) + bytes(30), tmp_path / "volts")
     frames = [event for event in parser.feed(sent) if isinstance(event, Frame)]
     assert [frame.volts.tobytes() for frame in frames] == [volts] * 10
     assert frames[-1].seconds < frames[0].seconds

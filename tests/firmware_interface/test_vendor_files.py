@@ -100,6 +100,11 @@ def test_a_bad_sciospec_file_is_refused_with_its_line(saved):
     text = vendor_files.sciospec_eit()
     with pytest.raises(InputError, match="line 20: a value is 'NaN'"):
         saved(text.replace("\t3\t", "\tNaN\t", 1))
+    with pytest.raises(InputError, match="truncated, or needs `electrodes`"):
+        saved(text[: text.index("4 5\n")])
+    assert saved(text[: text.index("4 5\n")], profile=Profile(electrodes=6))[0].pattern.electrodes == 6
+    with pytest.raises(InputError, match="all of electrodes 1 to 6"):
+        saved(text.replace("5,6,7,8", "5,7,8,9"))
     with pytest.raises(InputError, match="single-ended"):
         saved(text.replace("1.0\n1\n1\n", "1.0\n1\n2\n"))
 

@@ -131,7 +131,7 @@ def test_a_frame_of_the_wrong_length_is_the_firmwares_mistake():
     parser = Parser()
     parser.feed(stream(SUBJECT)[0])
     with pytest.raises(SetupError, match="has 8 bytes of values, but its hello promises 160"):
-        parser.feed(frame_packet(parser.hello_id, 0, 0, np.zeros(2, "<f4")))
+        parser.feed(frame_packet(parser.hello.id, 0, 0, np.zeros(2, "<f4")))
 
 
 def test_a_floating_spi_line_carries_nothing():

@@ -98,7 +98,7 @@ def csv_seeds():
 
 
 def sciospec_seeds():
-    firmware, pairs = SciospecFirmware(), [(1, 2), (2, 3), (4, 5)]
+    firmware, pairs = SciospecFirmware(), [(n, n % 5 + 1) for n in range(1, 6)]
     firmware.hear(b"".join(sciospec.setup_commands(pairs, [1000], 1e-4, 1, 1)), SMALL)
     return [firmware.hear(sciospec.START, SMALL) + firmware.measure(SMALL)]
 
