@@ -1,0 +1,1 @@
+"""The service on the device: frames in, stored verdicts and alarms out."""

@@ -1,0 +1,55 @@
+"""The alarm of monitoring: raised by a cause, and cleared only by the operator."""
+
+from typing import Literal, get_args
+
+import msgspec
+
+Cause = Literal["restart", "no_frames", "bad_signal", "inconclusive", "ischemia", "bleed"]
+"""In rising order of urgency."""
+URGENCY = get_args(Cause)
+
+PERSISTENCE: dict[Cause, int] = {"bad_signal": 3, "inconclusive": 3}
+"""Doubtful windows in a row that raise the alarm, so that a cough does not. Other causes raise it at once."""
+ALL_CLEAR = 3
+"""Quiet windows in a row after which an acknowledged cause counts as new again."""
+
+
+class Alarm(msgspec.Struct, frozen=True):
+    cause: Cause
+    message: str
+    number: int
+    """Names this alarm when it is acknowledged, so that a newer one is never cleared unseen."""
+
+
+class Latch:
+    def __init__(self) -> None:
+        self.alarm: Alarm | None = None
+        self._raised = 0
+        self.rearm()
+
+    def rearm(self) -> None:
+        """Monitoring starts afresh. An alarm that is sounding stays."""
+        self._known: set[Cause] = set()
+        self._doubtful = self._quiet = 0
+
+    def quiet(self) -> None:
+        self._doubtful, self._quiet = 0, self._quiet + 1
+        if self._quiet >= ALL_CLEAR:
+            self._known.clear()
+
+    def observe(self, cause: Cause, message: str) -> None:
+        self._doubtful, self._quiet = self._doubtful + 1, 0
+        # A fault that has ended must be heard when it returns, even if no quiet window came between.
+        self._known -= {fault for fault in URGENCY[:3] if URGENCY.index(fault) < URGENCY.index(cause)}
+        if cause in self._known or self._doubtful < PERSISTENCE.get(cause, 1):
+            return
+        # A lesser cause stays unknown, so that it is raised in its turn if it lasts.
+        if self.alarm is None or URGENCY.index(cause) > URGENCY.index(self.alarm.cause):
+            self._raised += 1
+            self.alarm = Alarm(cause, message, self._raised)
+        if cause == self.alarm.cause:
+            self._known.add(cause)
+
+    def acknowledge(self, number: int) -> None:
+        if self.alarm and self.alarm.number == number:
+            self.alarm = None

@@ -1,0 +1,61 @@
+"""Drawings light enough for the daemon to make while it classifies."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from datetime import timedelta
+from io import BytesIO
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image, ImageColor
+
+from edge.drawing import CONDUCTIVE, RESISTIVE
+from edge.picture import AXIS, DIRECTIONS, Picture
+from edge.trend import Point
+
+
+def percent(probability: float) -> str:
+    """Never rounded to a certainty."""
+    if not 0.001 <= probability <= 0.99:
+        return "<0.1%" if probability < 0.5 else ">99%"
+    return f"{100 * probability:.2g}%"
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("edge.drawing"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+)
+TEMPLATES.globals |= {"conductive": CONDUCTIVE, "resistive": RESISTIVE, "grey": "#8591a3"}
+TEMPLATES.filters |= {"percent": percent, "clock": lambda seconds: timedelta(seconds=round(seconds))}
+
+
+def head(picture: Picture | None = None, faint: bool = False) -> str:
+    """The head from above. The picture is scaled to its peak, so draw it `faint` where that is noise."""
+    drawn = picture and {"png": _png(picture), "place": picture.peak[0], "value": picture.peak[1]}
+    return TEMPLATES.get_template("head.svg").render(picture=drawn, faint=faint)
+
+
+def profiles(picture: Picture, faint: bool = False) -> str:
+    """Across the head and along it."""
+    across, along = picture.profiles[0], picture.profiles[DIRECTIONS // 2, ::-1]
+    scale = max(np.abs([across, along]).max(), 1e-12) * (4 if faint else 1)
+    curves = [
+        (" ".join(f"{80 * s:.1f},{-34 * y / scale:.1f}" for s, y in zip(AXIS, curve, strict=True)), *ends)
+        for curve, ends in [(across, ("left", "right")), (along, ("back", "nose"))]
+    ]
+    return TEMPLATES.get_template("profiles.svg").render(curves=curves)
+
+
+def trend(points: Sequence[Point]) -> str:
+    first = points[0].seconds if points else 0
+    span = max(points[-1].seconds - first if points else 0, 10)
+    marks = [((point.seconds - first) / span, point.verdict) for point in points]
+    return TEMPLATES.get_template("trend.svg").render(marks=marks, first=first, last=first + span)
+
+
+def _png(picture: Picture) -> str:
+    """Colour gives the sign and opacity the strength, so that it suits any background."""
+    level = picture.image[::-1, :, None] / max(abs(picture.peak[1]), 1e-12)
+    colour = np.where(level > 0, ImageColor.getrgb(CONDUCTIVE), ImageColor.getrgb(RESISTIVE))
+    pixels = np.dstack([colour, 255 * level**2]).astype(np.uint8)
+    Image.fromarray(pixels).save(file := BytesIO(), "png", compress_level=1)
+    return b64encode(file.getvalue()).decode()

@@ -1,0 +1,100 @@
+"""The page and its API, served from a thread beside the daemon."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Thread
+
+import msgspec
+import uvicorn
+from starlette.applications import Starlette
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from edge.daemon.service import Daemon
+from edge.daemon.showcase import Showcase
+from edge.web.archive import ArchiveApi
+from edge.web.endpoint import Endpoint, json_response, openapi
+from edge.web.guard import Guard
+from edge.web.live import LiveApi
+from edge.web.pairing import Address, device_secret
+from firmware_interface.errors import InputError
+
+MAX_CONNECTIONS = 200
+
+
+class Choice(msgspec.Struct, forbid_unknown_fields=True):
+    case: str
+
+
+class Cases(msgspec.Struct):
+    cases: list[str]
+    case: str | None
+
+
+class DemoApi:
+    def __init__(self, showcase: Showcase | None) -> None:
+        self.showcase = showcase
+        self.endpoints = [Endpoint("GET", "/api/demo", self.cases), Endpoint("PUT", "/api/demo", self.play)]
+
+    def cases(self) -> Cases:
+        """The cases that the emulator of `demo --keep` can play; none under `serve`."""
+        return Cases(self.showcase.cases, self.showcase.case) if self.showcase else Cases([], None)
+
+    def play(self, body: Choice) -> Cases:
+        """Have the emulator play one of those cases."""
+        if not self.showcase or body.case not in self.showcase.cases:
+            raise InputError(f"there is no case {body.case!r}")
+        self.showcase.play(body.case)
+        return self.cases()
+
+
+def application(daemon: Daemon, address: Address, showcase: Showcase | None = None) -> ASGIApp:
+    endpoints = LiveApi(daemon).endpoints + ArchiveApi(daemon.home).endpoints + DemoApi(showcase).endpoints
+    routes = [
+        *(endpoint.route for endpoint in endpoints),
+        Route("/api/openapi.json", lambda _: json_response(openapi(endpoints))),
+        Mount("/", StaticFiles(packages=[("edge.web", "static")], html=True)),
+    ]
+    return Guard(Starlette(routes=routes), address, None if address.loopback else device_secret(daemon.home))
+
+
+@contextmanager
+def serving(daemon: Daemon, address: Address, showcase: Showcase | None = None) -> Iterator[Address]:
+    """Yields the address in use, in which a port of 0 has become a real one."""
+    config = uvicorn.Config(
+        application(daemon, address, showcase),
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        log_level="error",
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        limit_concurrency=MAX_CONNECTIONS,
+        timeout_graceful_shutdown=1,
+    )
+    with _listener(address) as listener:
+        server = uvicorn.Server(config)
+        thread = Thread(target=server.run, args=[[listener]], name="web", daemon=True)
+        thread.start()
+        try:
+            yield address._replace(port=listener.getsockname()[1])
+        finally:
+            daemon.stopping.set()
+            server.should_exit = True
+            thread.join(3)
+
+
+def _listener(address: Address) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            address, family=socket.AF_INET6 if ":" in address.host else socket.AF_INET
+        )
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
+        raise InputError(f"cannot listen on {address.host}:{address.port}: {cause}; change --http") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # else each reply waits 40 ms for an ACK
+    return listener

@@ -1,0 +1,86 @@
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeVar
+
+import click
+
+from edge.daemon.service import Daemon
+from edge.daemon.showcase import Showcase, baseline_of
+from edge.daemon.sitting import Reading, Sitting
+from edge.samples import Sample
+from edge.verdict import Verdict
+from edge.web.pairing import Address
+from firmware_interface.errors import InputError, StrokeEitError
+from firmware_interface.profile import Profile
+from stroke_eit import options
+from stroke_eit.commands.serve import page, stop_on_signals
+from stroke_eit.terminal import show
+
+T = TypeVar("T")
+
+
+@click.command()
+@options.model
+@options.runtime
+@click.option("--keep", is_flag=True, help="Then leave the page running, with a choice of case.")
+@click.option(
+    "--http",
+    type=Address.parse,
+    default="127.0.0.1:8080",
+    show_default=True,
+    metavar="HOST:PORT",
+    help="Where --keep serves the page.",
+)
+@options.as_json
+def command(model: str, runtime: str, keep: bool, http: Address, as_json: bool) -> None:
+    """Stream the model's simulated cases through a serial port to the daemon. Nothing is kept on disk."""
+    with TemporaryDirectory(prefix="stroke-eit-") as folder, ThreadPoolExecutor(1) as thread:
+        sitting = Sitting.first(Path(folder), model, runtime, "unstated")
+        bundle = sitting.classifier.bundle
+        if not bundle.samples:
+            raise InputError(f"the model {model} carries no samples to play")
+        showcase = Showcase(bundle, Path(folder, "port"))
+        daemon = Daemon(sitting, Profile(port=showcase.emulator.port))
+        stop_on_signals(daemon)
+        with showcase.emulator:
+            running = thread.submit(daemon.run)
+            try:
+                if not as_json:
+                    route = f"emulator -> {Path(showcase.emulator.port).resolve()} -> daemon"
+                    click.secho(f"Simulated cases: {route}. Research use only.\n", dim=True)
+                for sample in bundle.samples:
+                    show(_scan(sample, showcase, daemon, running), as_json, case=sample.name, emulated=True)
+                if keep:
+                    daemon.new_exam()
+                    showcase.play(showcase.cases[0])
+                    daemon.begin("contacts")
+                    with page(daemon, http, showcase):
+                        running.result()
+            finally:
+                daemon.stopping.set()
+                running.result()
+
+
+def _scan(sample: Sample, showcase: Showcase, daemon: Daemon, running: Future[None]) -> Verdict:
+    def until(ready: Callable[[], T | None]) -> T:
+        while (result := ready()) is None:
+            if wait([running], 0.01).done:
+                raise click.Abort
+            if daemon.activity in ("idle", "contacts") and (problems := daemon.status().problems):
+                raise StrokeEitError(problems[0])
+        return result
+
+    scans: deque[Reading] = deque(maxlen=1)
+    daemon.new_exam(sample.name)
+    if sample.reference:
+        showcase.play(baseline_of(sample.name))
+        daemon.begin("baseline")
+        until(lambda: daemon.sitting.baseline)
+        daemon.begin("idle")
+    showcase.play(sample.name)
+    daemon.report = scans.append
+    daemon.begin("scan")
+    return until(lambda: scans.pop() if scans else None).verdict
