@@ -1,0 +1,22 @@
+"""Running other programs."""
+
+import subprocess
+from pathlib import Path
+
+from firmware_interface.errors import StrokeEitError
+
+
+class ProgramError(StrokeEitError):
+    """A program is missing or has failed."""
+
+
+def run(*command: str | Path, stdin: str = "") -> str:
+    """A program's output. If it fails, the last line of its complaint becomes the error."""
+    try:
+        done = subprocess.run(command, input=stdin, capture_output=True, text=True, errors="replace")
+    except FileNotFoundError as error:
+        raise ProgramError(f"{command[0]} is not installed") from error
+    if done.returncode:
+        lines = (done.stderr.strip() or done.stdout.strip() or f"status {done.returncode}").splitlines()
+        raise ProgramError(f"{Path(command[0]).name}: {lines[-1]}")
+    return done.stdout

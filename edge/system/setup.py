@@ -1,0 +1,89 @@
+"""Checks the boot partition's files and hands them to the services. One mistake does not hide another."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from edge.system import durable
+from edge.system.device import HTTP_PORT, Device, Settings
+from edge.system.programs import ProgramError, run
+from edge.system.signing import CERTIFICATE
+from edge.system.wifi import supplicant_configuration
+from firmware_interface.errors import InputError, StrokeEitError
+from firmware_interface.profile import load_profile
+
+
+def configure(device: Device) -> list[str]:
+    """Returns the mistakes. After one in a TOML file the daemon stays off, rather than guess."""
+    problems = []
+
+    @contextmanager
+    def reported() -> Iterator[None]:
+        try:
+            yield
+        except (StrokeEitError, OSError) as error:
+            problems.append(str(error).replace(f"{device.boot}/", ""))
+
+    with reported():
+        _refuse_text_twins(device)
+    with reported():
+        settings = device.settings()
+        (device.applied / "hostname").write_text(settings.name)
+        if settings.wifi != "off":
+            durable.write(device.applied / "wpa_supplicant.conf", supplicant_configuration(settings).encode())
+    with reported():
+        load_profile(device.boot / "profile.toml")
+        shutil.copyfile(device.boot / "profile.toml", device.applied / "profile.toml")
+    if not problems:
+        (device.applied / "daemon.env").write_text(f"OPTIONS={' '.join(_daemon_options(settings))}\n")
+    with reported():
+        _admit_ssh_keys(device)
+    with reported():
+        _trust_certificate(device)
+    return problems
+
+
+def _refuse_text_twins(device: Device) -> None:
+    for file in device.boot_files(".toml.txt"):
+        raise InputError(f"{file.name} is not read: rename it to {file.stem}, with file extensions shown")
+
+
+def _daemon_options(settings: Settings) -> list[str]:
+    return [
+        f"--http=0.0.0.0:{HTTP_PORT}",
+        f"--runtime={settings.runtime}",
+        *([f"--model={settings.model}"] if settings.model else []),
+        *([] if settings.monitor else ["--idle"]),
+    ]
+
+
+def _admit_ssh_keys(device: Device) -> None:
+    keys = ""
+    for file in device.boot_files(".pub", ".pub.txt", "authorized_keys", "authorized_keys.txt"):
+        key = file.read_text(encoding="utf-8-sig", errors="replace").strip() + "\n"
+        try:
+            run("ssh-keygen", "-l", "-f", "-", stdin=key)
+        except ProgramError as error:
+            raise InputError(
+                f"{file.name} is not an OpenSSH public key in UTF-8, so SSH stays off"
+            ) from error
+        keys += key
+    if keys:
+        if not (host_key := device.private / "ssh_host_key").exists():
+            fresh = device.applied / "ssh_host_key"
+            run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", fresh)
+            durable.write(host_key, fresh.read_bytes())
+        durable.write(device.applied / "authorized_keys", keys.encode())
+
+
+def _trust_certificate(device: Device) -> None:
+    for file in device.boot_files(".pem"):
+        if b"PRIVATE KEY" in file.read_bytes():
+            raise InputError(
+                f"{file.name} is a secret key: delete it from the card, which needs only {CERTIFICATE}"
+            )
+    if (certificate := device.boot / CERTIFICATE).exists():
+        try:
+            run("openssl", "x509", "-in", certificate, "-out", device.applied / CERTIFICATE)
+        except ProgramError as error:
+            raise InputError(f"{CERTIFICATE} is not a certificate, so every update is refused") from error

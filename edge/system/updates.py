@@ -1,0 +1,37 @@
+"""Installs the signed updates that were copied to the boot partition, before the daemon starts."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from edge.system import durable
+from edge.system.device import Device
+from edge.system.programs import ProgramError, run
+from edge.system.signing import CERTIFICATE, signature_of
+
+
+def install_models(device: Device, runtime: str) -> Iterator[str]:
+    """Yields each refusal. What is installed is deleted; what is refused stays, to be reported again."""
+    for file in device.boot_files(".bundle"):
+        parts = [part for part in (file, signature_of(file)) if part.exists()]
+        # The command runs as the daemon's user, who cannot read the boot partition.
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder).chmod(0o755)
+            for part in parts:
+                shutil.copyfile(part, Path(folder, part.name))
+            try:
+                run("stroke-eit", "models", "install", f"--runtime={runtime}", Path(folder, file.name))
+            except ProgramError as error:
+                yield str(error).removeprefix("stroke-eit: Error: ")
+                continue
+        for part in parts:
+            durable.remove(part)
+
+
+def install_system(device: Device, bundle: Path) -> None:
+    """Writes the idle slot, and makes the next boot its trial."""
+    if not (device.applied / CERTIFICATE).exists():
+        raise ProgramError(f"there is no {CERTIFICATE} to check its signature against")
+    run("rauc", "install", bundle)
+    durable.remove(bundle)

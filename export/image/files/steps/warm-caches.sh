@@ -1,0 +1,14 @@
+# Run what the daemon will, under its own settings, and keep what Numba and Matplotlib cache.
+set -a
+. /opt/stroke-eit/environment
+mkdir -p /var/cache/stroke-eit
+/opt/stroke-eit/bin/python -P - <<'PYTHON'
+import matplotlib.font_manager
+
+from edge.bundle import SHIPPED, load_bundle
+from edge.classifier import self_test
+
+for path in SHIPPED.glob("*.bundle"):
+    self_test(load_bundle(path))
+PYTHON
+mv /var/cache/stroke-eit /opt/stroke-eit/cache
