@@ -34,13 +34,14 @@ class Latch:
 
     def quiet(self) -> None:
         self._doubtful, self._quiet = 0, self._quiet + 1
+        self._known.discard("no_frames")
         if self._quiet >= ALL_CLEAR:
             self._known.clear()
 
     def observe(self, cause: Cause, message: str) -> None:
         self._doubtful, self._quiet = self._doubtful + 1, 0
-        # A fault that has ended must be heard when it returns, even if no quiet window came between.
-        self._known -= {fault for fault in URGENCY[:3] if URGENCY.index(fault) < URGENCY.index(cause)}
+        if cause != "no_frames":  # a verdict shows that the signal is back, so its next loss is news
+            self._known.discard("no_frames")
         if cause in self._known or self._doubtful < PERSISTENCE.get(cause, 1):
             return
         # A lesser cause stays unknown, so that it is raised in its turn if it lasts.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from edge.daemon.status import Counters
 from firmware_interface.drivers import Driver, open_driver
-from firmware_interface.errors import DriverError
+from firmware_interface.errors import DriverError, LinkError
 from firmware_interface.frame import Frame
 from firmware_interface.pattern import Pattern
 from firmware_interface.profile import Profile
@@ -81,7 +81,7 @@ class Intake(Thread):
                     self.counters.connections += 1
                     self._listen(driver)
             except DriverError as error:
-                if str(error) != str(self.fault):
+                if str(error) != str(self.fault) and isinstance(error, LinkError):
                     log.error("%s", error)
                 self.fault = error
             self.connected, self._beat = False, monotonic()

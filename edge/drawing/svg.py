@@ -48,7 +48,13 @@ def profiles(picture: Picture, faint: bool = False) -> str:
 def trend(points: Sequence[Point]) -> str:
     first = points[0].seconds if points else 0
     span = max(points[-1].seconds - first if points else 0, 10)
-    marks = [((point.seconds - first) / span, point.verdict) for point in points]
+    gaps = np.diff([point.seconds for point in points], prepend=-np.inf)
+    # A line must not run across a time in which nothing was measured.
+    joined = gaps < 4 * np.median(gaps[1:]) if len(points) > 2 else np.zeros(len(points), bool)
+    marks = [
+        ((seconds - first) / span, verdict, join)
+        for (seconds, verdict), join in zip(points, joined, strict=True)
+    ]
     return TEMPLATES.get_template("trend.svg").render(marks=marks, first=first, last=first + span)
 
 

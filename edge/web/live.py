@@ -125,7 +125,7 @@ class LiveApi:
         return Response(draw(reading.picture, reading.verdict.verdict == "none"), media_type=SVG)
 
     async def _events(self) -> AsyncIterator[bytes]:
-        """Nothing queues for a client: a slow one skips to the newest status, and the daemon knows of none."""
+        """Nothing queues for a client: a slow one skips to the newest status."""
         self._listeners += 1
         try:
             if not self._ticker or self._ticker.done():

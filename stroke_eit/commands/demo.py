@@ -69,7 +69,7 @@ def _scan(sample: Sample, showcase: Showcase, daemon: Daemon, running: Future[No
         while (result := ready()) is None:
             if wait([running], 0.01).done:
                 raise click.Abort
-            if daemon.activity in ("idle", "contacts") and (problems := daemon.status().problems):
+            if problems := daemon.status().problems:
                 raise StrokeEitError(problems[0])
         return result
 

@@ -1,3 +1,4 @@
+import os
 from io import StringIO
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def command(address: Address, out: Path | None) -> None:
     if out and kind:
         import segno
 
-        with open(create(out), "wb") as file:
+        with os.fdopen(create(out), "wb") as file:
             segno.make_qr(url).save(file, kind=kind[1:], scale=8, light="white")
 
 

@@ -1,0 +1,56 @@
+from functools import partial
+from pathlib import Path
+
+import click
+
+from edge.bundle import load_bundle
+from edge.classifier import Classifier
+from edge.picture import picture
+from edge.quality import BadSignal
+from edge.wording import wording
+from firmware_interface.errors import InputError, OutputError
+from firmware_interface.files import read
+from firmware_interface.profile import Profile
+from stroke_eit import options
+from stroke_eit.api import baseline
+from stroke_eit.terminal import printable
+
+
+@click.command()
+@click.argument("file", type=options.FILE)
+@click.option(
+    "-o", "--out", type=options.FILE, help="A .png or .svg file.  [default: FILE's name with .png, here]"
+)
+@options.model
+@options.reference
+@options.profile
+def command(
+    file: Path, out: Path | None, model: str, reference: Path | None, profile: Profile | None
+) -> None:
+    """Draw a recording's back-projected picture and VHED profiles, under its verdict."""
+    from edge.drawing.figure import figure
+
+    if out and out.suffix.lower() not in (".png", ".svg"):
+        raise click.BadParameter("the name must end in .png or .svg", param_hint="--out")
+    if out is None:
+        out = Path(f"{file.resolve().stem}.png")
+        if out.exists():
+            raise OutputError(f"{out} exists already: name it with --out to replace it")
+    classifier = Classifier(load_bundle(model), subject=(profile or Profile()).subject)
+    frames, before = partial(read, file, profile), baseline(classifier, reference, profile)
+    if isinstance(before, BadSignal):
+        raise InputError(f"{reference} cannot be a reference: {before}")
+    try:
+        drawn = picture(classifier.dn_matrix(frames(), before))
+    except BadSignal as error:
+        raise InputError(f"{file} gives no picture: {error}") from error
+    verdict, first = classifier.classify(frames(), before), next(frames())
+    words = wording(verdict)
+    title = printable(f"{file.name}{f' against {reference.name}' if reference else ''}: {words.headline}")
+    marks = f"Model {verdict.model}.{' Emulated data.' * first.emulated} Research use only."
+    caption = "\n".join(filter(None, [verdict.reason, f"{words.meaning} {marks}"]))
+    try:
+        figure(drawn, first.pattern.numbers, title, caption).savefig(out, dpi=130)
+    except OSError as error:
+        raise OutputError(f"cannot write {out}: {error.strerror}") from error
+    click.echo(out)

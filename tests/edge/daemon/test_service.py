@@ -1,0 +1,182 @@
+from contextlib import closing
+from dataclasses import replace
+from itertools import cycle
+from threading import Event
+from time import sleep
+
+import pytest
+
+from edge.daemon import intake, service
+from edge.daemon.service import WINDOW
+from edge.home import home
+from edge.store import recorder
+from edge.store.index import Store
+from firmware_interface.emulators import Emulator, WireFirmware
+from firmware_interface.errors import InputError
+from firmware_interface.pattern import Pattern
+from tests.edge.daemon.rig import case, idle_daemon, rig, running
+from tests.firmware_interface.waiting import until
+from tests.tanks import METAL, dead, tank
+
+
+def test_a_scan_gives_one_verdict_and_current_flows_only_when_asked(monkeypatch):
+    with rig(case("bleed")) as made:
+        until(lambda: made.daemon.status().connected)
+        sleep(0.3)
+        assert made.emulator.sent == 0
+        assert made.next_reading("scan").verdict.verdict == "bleed"
+        until(lambda: made.daemon.counters.frames > 4 * WINDOW)
+        assert (made.daemon.activity, len(made.readings)) == ("contacts", 1)
+        monkeypatch.setattr(service, "TIME_LIMIT_SECONDS", 0)
+        until(lambda: not made.emulator.driving and made.daemon.activity == "idle")
+        assert made.daemon.status().verdict is None
+
+
+def test_no_frame_of_the_last_subject_reaches_the_next_scan():
+    with rig(case("none"), rate=1000) as made:
+        for expected in ["bleed", "none", "ischemia"] * 3:
+            reading = made.scan(case(expected))
+            assert reading.verdict.verdict == expected
+            assert all(
+                frame.ohms == pytest.approx(case(expected)[0].ohms, abs=1e-3 * frame.ohms.std())
+                for frame in reading.frames
+            )
+
+
+def test_a_verdict_expires_when_frames_stop_and_does_not_come_back(monkeypatch):
+    monkeypatch.setattr(intake, "FRESH_SECONDS", 0.5)
+    muted = Event()
+    options = {"tamper": lambda data: b"" if muted.is_set() else data, "profile": {"timeout_seconds": 600}}
+    with rig(case("none"), **options) as made:
+        until(lambda: made.next_reading("scan") and made.daemon.status().verdict)
+        muted.set()
+        until(lambda: made.daemon.status().verdict is None)
+        assert made.daemon.status().connected
+        assert made.daemon.status().electrodes == []
+        muted.clear()
+        until(lambda: made.daemon.status().flowing)
+        assert made.daemon.status().verdict is None
+
+
+def test_a_stuck_daemon_shows_no_verdict_drops_the_oldest_frames_and_stops_the_current(monkeypatch):
+    monkeypatch.setattr(intake, "QUEUE_FRAMES", 16)
+    monkeypatch.setattr(intake, "FRESH_SECONDS", 0.3)
+    with rig(case("none")) as made, closing(Gate()) as gate:
+        made.daemon.report = gate
+        made.daemon.begin("monitor")
+        until(lambda: made.daemon.counters.dropped_frames > 20 and made.daemon.status().verdict is None)
+        monkeypatch.setattr(intake, "UNATTENDED_SECONDS", 0.3)
+        until(lambda: not made.emulator.driving)
+        gate.close()
+        until(lambda: made.emulator.driving and made.daemon.status().verdict)
+
+
+class Gate(Event):
+    """Holds up whoever reports to it, as a full pipe does."""
+
+    def __call__(self, reading):
+        self.wait()
+
+    close = Event.set
+
+
+def test_an_unplug_raises_the_alarm_and_monitoring_recovers():
+    with rig(case("none")) as made:
+        made.next_reading("monitor")
+        made.emulator.unplug()
+        until(lambda: made.daemon.status().alarm and made.daemon.status().problems)
+        status = made.daemon.status()
+        assert (status.verdict, status.alarm.cause) == (None, "no_frames")
+        assert "cable" in status.problems[0]
+        made.emulator.plug()
+        until(lambda: made.daemon.status().verdict and not made.daemon.status().problems)
+        assert made.daemon.status().alarm == status.alarm
+
+
+def test_a_port_that_appears_late_is_found():
+    with running(idle_daemon(home() / "late")) as daemon:
+        daemon.begin("monitor")
+        until(lambda: daemon.status().problems)
+        assert "does not exist" in daemon.status().problems[0]
+        with Emulator(case("bleed"), link=home() / "late"):
+            until(lambda: daemon.counters.verdicts)
+
+
+def test_a_frozen_stream_is_bad_signal():
+    with rig(case("none"), snr_db=None) as made:
+        verdict = made.next_reading("monitor").verdict
+    assert verdict.verdict == "bad_signal"
+    assert "frozen" in verdict.reason
+
+
+def test_a_slow_front_end_gives_the_same_verdict(monkeypatch):
+    monkeypatch.setattr(intake, "FRESH_SECONDS", 0.05)  # far less than the time between frames
+    with rig(case("ischemia"), rate=5) as made:
+        assert made.next_reading("scan").verdict.verdict == "ischemia"
+
+
+def test_a_window_never_spans_two_patterns():
+    adjacent, skip = tank(METAL, 11), tank(METAL, 11, Pattern.skip(16, 2))
+    with rig(adjacent + skip, rate=300) as made:
+        made.daemon.begin("monitor")
+        until(lambda: len({reading.frames[0].pattern for reading in made.readings}) == 2)
+    assert all(len({frame.pattern for frame in reading.frames}) == 1 for reading in made.readings)
+    assert made.daemon.counters.leftover_frames
+
+
+def test_a_stream_that_never_fills_a_window_is_not_suffered_in_silence():
+    with rig(tank(count=2) + tank(count=2, pattern=Pattern.skip(16, 2))) as made:
+        made.daemon.begin("monitor")
+        until(lambda: made.daemon.status().alarm)
+        until(lambda: any("keeps breaking" in problem for problem in made.daemon.status().problems))
+        assert not made.readings
+
+
+def test_a_baseline_belongs_to_one_exam():
+    with rig(case("none")) as made:
+        first = made.take_baseline(case("none"))
+        assert (first.kind, first.verdict.mode, first.verdict.verdict) == ("monitor", "change", "none")
+        made.emulator.play(case("bleed"))
+        until(lambda: (alarm := made.daemon.latch.alarm) and alarm.cause == "bleed")
+        made.daemon.begin("idle")
+        with pytest.raises(InputError, match="acknowledge"):
+            made.daemon.new_exam()
+        made.daemon.acknowledge(made.daemon.latch.alarm.number)
+        made.daemon.new_exam(weak_side="left")
+        status = made.daemon.status()
+        assert (status.baseline, status.exam, status.verdict, status.weak_side) == (False, None, None, "left")
+        assert not made.daemon.sitting.trend.points
+        second = made.scan(case("bleed"))
+        assert (second.exam, second.number, second.verdict.mode) == (first.exam + 1, 1, "single")
+
+
+def test_an_unfit_baseline_is_refused_with_its_cause():
+    with rig([dead(case("none")[0], 1, 5, 9, 13)]) as made:
+        made.daemon.begin("baseline")
+        until(lambda: made.daemon.activity == "contacts")
+        status = made.daemon.status()
+    assert not status.baseline
+    assert any("baseline was not taken" in problem and "electrode" in problem for problem in status.problems)
+
+
+def test_too_much_current_is_refused_and_shown():
+    frames = [replace(frame, volts=1e3 * frame.volts, amperes=1e3 * frame.amperes) for frame in case("none")]
+    with rig(cycle(frames), loop=False, firmware=WireFirmware(lawful=False)) as made:
+        made.daemon.begin("scan")
+        until(lambda: any("limit" in problem for problem in made.daemon.status().problems))
+        assert made.emulator.sent == 0
+
+
+def test_a_full_disk_stops_recording_but_not_classifying_and_deletes_nothing(monkeypatch, caplog):
+    with rig(case("bleed")) as made:
+        before = made.next_reading("monitor")
+        with monkeypatch.context() as patch:
+            patch.setattr(recorder, "RESERVE_BYTES", 2**70)
+            until(lambda: made.daemon.counters.unstored_verdicts > 2)
+            assert (made.readings[-1].exam, made.readings[-1].verdict.verdict) == (None, "bleed")
+            assert "NOT RECORDING" in made.daemon.status().problems[-1]
+        until(lambda: made.readings[-1].exam == before.exam)
+    assert caplog.text.count("NOT RECORDING") == 1
+    with Store(home()) as store:
+        stored = [entry.number for entry in store.entries(before.exam)]
+    assert stored == [reading.number for reading in made.readings if reading.exam]

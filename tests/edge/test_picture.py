@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from scipy.io import loadmat
+
+from edge.picture import AXIS, DIRECTIONS, picture
+from firmware_interface.files import read
+from tests.tanks import METAL, PLASTIC, frame_of, tank_impedance
+
+# Each object's sign, its empty tank, and its hour on a clock face in the authors' photos (model-labelled).
+KIT4 = {
+    "1_1": (-1, "1_0", 12),
+    "1_2": (+1, "1_0", 11.5),
+    "1_3": (+1, "1_0", 11.5),
+    "1_4": (+1, "1_0", 11.5),
+    "8_2": (+1, "8_1", 5.5),
+    "8_3": (-1, "8_1", 5.5),
+}
+
+
+def pictures(classifier, frames, empty):
+    """With a reference, and without."""
+    return [picture(classifier.dn_matrix(frames, before)) for before in (classifier.baseline(empty), None)]
+
+
+@pytest.mark.parametrize(("sigma", "centre"), [(METAL, -0.4 + 0.1j), (PLASTIC, 0.2 - 0.45j)])
+def test_a_simulated_object_shows_in_its_place_in_the_image_and_the_profiles(tank_classifier, sigma, centre):
+    frames, empty = [frame_of(tank_impedance(sigma, centre))], [frame_of(tank_impedance())]
+    for drawn in pictures(tank_classifier, frames, empty):
+        place, value = drawn.peak
+        assert abs(place - centre) < 0.1
+        assert (value > 0) == (sigma > 1)
+        across, along = (AXIS[(value * drawn.profiles[j]).argmax()] for j in (0, DIRECTIONS // 2))
+        assert abs(complex(across, -along) - centre) < 0.15
+
+
+def test_a_faint_object_has_the_mass_that_the_theory_gives(tank_classifier):
+    frames, empty = [frame_of(tank_impedance(1.2, 0j))], [frame_of(tank_impedance())]
+    drawn, _ = pictures(tank_classifier, frames, empty)
+    mass, blur = np.pi * 0.2**2 * 0.2 / 2.2, (1 - np.exp(-0.35 * 2.5**2)) / (0.35 * np.pi)
+    assert drawn.peak[1] == pytest.approx(mass * blur, rel=0.15)
+
+
+@pytest.mark.parametrize("number", [3, 4])
+def test_ktc2023_objects_show_where_the_truth_image_has_them(tank_classifier, data, number):
+    truth = loadmat(data / f"ktc2023/true{number}.mat")["truth"]
+    rows, columns = np.nonzero(truth)
+    centre = complex(columns.mean() / 127.5 - 1, 1 - rows.mean() / 127.5)
+    frames, empty = (list(read(data / "ktc2023" / name)) for name in (f"data{number}.mat", "ref.mat"))
+    for drawn in pictures(tank_classifier, frames, empty):
+        print(f"off by {abs(drawn.peak[0] - centre):.3f}")
+        assert abs(drawn.peak[0] - centre) < 0.25
+        assert (drawn.peak[1] > 0) == (truth.max() == 2)
+
+
+@pytest.mark.parametrize("name", KIT4)
+def test_kit4_objects_show_where_the_photos_have_them(tank_classifier, data, name):
+    """The labels give a direction only, so the distance from the centre comes from a dipole fit."""
+    sign, reference, hour = KIT4[name]
+    frames, empty = (list(read(data / f"kit4/datamat_{each}.mat")) for each in (name, reference))
+    centre = best_dipole(frames[0], empty[0], 1j * np.exp(-2j * np.pi * hour / 12) * np.linspace(0, 0.9, 91))
+    for drawn in pictures(tank_classifier, frames, empty):
+        print(f"at {abs(centre):.2f}, off by {abs(drawn.peak[0] - centre):.3f}")
+        assert abs(drawn.peak[0] - centre) < 0.25
+        assert np.sign(drawn.peak[1]) == sign
+
+
+def best_dipole(frame, empty, places):
+    """Where a small object, which changes a channel by grad u . grad w, fits best beside a common scale."""
+    pattern, kept = frame.pattern, ~frame.pattern.senses_driven
+    electrodes = 1j * np.exp(2j * np.pi * np.arange(pattern.electrodes) / pattern.electrodes)
+
+    def misfit(z):
+        fields = 1 / (z - electrodes)
+        change = ((pattern.currents @ fields) * (pattern.sensing @ fields).conj()).real
+        return np.linalg.lstsq(np.c_[empty.ohms, change][kept], frame.ohms[kept])[1].item()
+
+    return min(places, key=misfit)
