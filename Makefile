@@ -1,18 +1,20 @@
 PYTHON ?= python3
-MODEL ?= head
 SIZE ?= default
 
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env)
+WITH_MODEL := $(if $(MODEL),--model "$(MODEL)")
+WITH_PROFILE := $(if $(PROFILE),--profile "$(PROFILE)")
 export ORT_DISABLE_TELEMETRY := 1
 
 .NOTPARALLEL:
-.PHONY: setup demo test lint train export bench image image-test flash update
+.PHONY: setup demo test lint train export ship bench image image-test flash update
 
 setup: .venv/device.stamp
 
 demo: .venv/device.stamp
-	$(BIN)/stroke-eit demo
+	$(BIN)/stroke-eit demo $(WITH_MODEL)
 
 test: lint $(if $(shell $(PYTHON) -c 'import sys; sys.version_info[:2] == (3, 11) and print(1)'),build/tflite-runtime/stamp)
 	$(BIN)/pytest
@@ -24,14 +26,35 @@ lint: .venv/dev.stamp
 	$(BIN)/lint-imports
 
 train: .venv/train.stamp
-	$(BIN)/stroke-eit train --model $(MODEL) --size $(SIZE) \
-		$(if $(PROFILE),--profile "$(PROFILE)") $(if $(SCHEDULER),--scheduler "$(SCHEDULER)")
+	$(BIN)/stroke-eit train $(WITH_MODEL) $(WITH_PROFILE) --size $(SIZE) $(if $(SCHEDULER),--scheduler "$(SCHEDULER)")
 
 export: .venv/train.stamp
-	$(BIN)/stroke-eit export --model $(MODEL)
+	$(BIN)/stroke-eit export $(WITH_MODEL)
+
+# Put the exported model in the package, and its card in the docs.
+ship:
+	$(if $(MODEL),,$(error Name the model: make ship MODEL=tank))
+	cp build/$(MODEL).bundle edge/models/
+	cp build/train/$(MODEL)/$(MODEL).md build/train/$(MODEL)/*.png docs/cards/
 
 bench: .venv/dev.stamp
 	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+image: .venv/device.stamp | build
+	$(SUDO) $(BIN)/python -m export.image build $(WITH_MODEL) $(WITH_PROFILE)
+
+image-test: .venv/dev.stamp | build
+	$(SUDO) $(BIN)/python -m export.image test
+
+flash: .venv/device.stamp
+	$(if $(DEVICE),,$(error Name the card: make flash DEVICE=/dev/sdX))
+	$(SUDO) $(BIN)/python -m export.image flash --device "$(DEVICE)" $(if $(filter 1,$(ERASE_EXAMS)),--erase-exams)
+
+update: .venv/device.stamp
+	$(BIN)/python -m export.image update $(if $(KEYS),--keys "$(KEYS)")
+
+build:
+	mkdir $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -14,7 +14,7 @@ import msgspec
 from edge.home import home
 from edge.manifest import FORMAT, Manifest
 from edge.samples import Sample
-from firmware_interface.errors import InputError
+from firmware_interface.errors import InputError, OutputError
 
 SHIPPED = Path(__file__).parent / "models"
 SUFFIX = ".bundle"
@@ -45,12 +45,15 @@ class Bundle:
 
     def save(self, path: Path) -> None:
         """The same content gives the same bytes, and a reader sees the old file or the new one whole."""
-        path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(path.name + ".partial")
-        with zipfile.ZipFile(partial, "w") as archive:
-            for name, content in self._files.items():
-                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 9)
-        partial.replace(path)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with zipfile.ZipFile(partial, "w") as archive:
+                for name, content in self._files.items():
+                    archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 9)
+            partial.replace(path)
+        except OSError as error:
+            raise OutputError(f"{path}: {error.strerror}") from error
 
 
 def find_bundle(model: str | Path) -> Path:

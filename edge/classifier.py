@@ -15,6 +15,7 @@ from edge.quality import BadSignal, Contact
 from edge.quality.check import Scan
 from edge.reciprocity import Reals
 from edge.runtimes import file_kind, open_network
+from edge.samples import Sample
 from edge.scanner import Observation, Refused, Scanner
 from edge.verdict import BLEED, CLASSES, ISCHEMIA, Mode, Side, Verdict
 from firmware_interface.errors import InputError
@@ -37,7 +38,7 @@ class Classifier:
         self._manifest = manifest = bundle.manifest
         if subject == "phantom" and manifest.purpose == "head":
             raise InputError(
-                "a profile that declares a phantom may exceed the patient limit, so it cannot run a head model"
+                "a phantom's profile may exceed the patient limit, so it cannot run a head model"
             )
         kind = file_kind(runtime)
         self.networks = {
@@ -48,34 +49,48 @@ class Classifier:
         self._holds_bleed = lru_cache(2)(self._judge_reference)
 
     def classify(
-        self, frames: Iterable[Frame], reference: Scan | None = None, weak_side: Side | None = None
+        self,
+        frames: Iterable[Frame],
+        reference: Scan | BadSignal | None = None,
+        weak_side: Side | None = None,
     ) -> Verdict:
         """One verdict for all the frames, in bounded memory. Unsound data give `bad_signal`."""
+        if isinstance(reference, BadSignal):
+            reason = f"in the reference, {reference}"
+            return Verdict(verdict="bad_signal", mode="change", model=self._manifest.name, reason=reason)
         with np.errstate(all="ignore"):  # damaged data may overflow; what is not finite ends as bad_signal
             mode, decision = max(map(self._judge, self.scanner.observe(frames, reference)), key=_caution)
             decision = self._restrained(decision, weak_side)
             excluded = decision.outcome in ("none", "ischemia") and not (
                 reference and self._holds_bleed(reference)
             )
-        settings = self._manifest.modes.get(mode)
+        settings, p = self._manifest.modes.get(mode), decision.probabilities
         return Verdict(
             verdict=decision.outcome,
             bleed_excluded=excluded,
             mode=mode,
             model=self._manifest.name,
             threshold=decision.threshold,
-            probabilities=decision.probabilities
-            and dict(zip(CLASSES, decision.probabilities, strict=True))
-            or None,
+            probabilities=dict(zip(CLASSES, p, strict=True)) if p else None,
             side=decision.side,
             volume_ml=decision.volume_ml,
             covers_ml=settings and settings.covers_ml,
             reason=decision.reason,
         )
 
+    def classify_sample(self, sample: Sample) -> Verdict:
+        return self.classify(sample.frames, self.baseline(sample.reference) if sample.reference else None)
+
     def baseline(self, frames: Iterable[Frame]) -> Scan:
         """The first of the longest steady stretches, to be given as a reference. Raises `BadSignal`."""
         return self._steadiest(self.scanner.observe(frames, mode="change")).scan
+
+    def baseline_or_fault(self, frames: Iterable[Frame]) -> Scan | BadSignal:
+        """For `classify`, which turns an unsound reference into a verdict."""
+        try:
+            return self.baseline(frames)
+        except BadSignal as error:
+            return error
 
     def contacts(self, frames: list[Frame]) -> list[Contact]:
         """The state of each electrode in the latest of these frames."""
@@ -114,7 +129,7 @@ class Classifier:
 
     def _restrained(self, decision: Decision, weak_side: Side | None) -> Decision:
         if weak_side and decision.side == weak_side:
-            reason = f"the finding is on the {weak_side}, but a weak {weak_side} side comes from the opposite hemisphere"
+            reason = f"the finding is on the {weak_side}, but a weak {weak_side} side points to the other"
         elif (
             self.subject == "person"
             and self._manifest.purpose != "head"
@@ -147,19 +162,15 @@ def _caution(judged: Judged) -> tuple[int, float]:
 
 
 def self_test(bundle: Bundle, runtime: str = "onnxruntime") -> None:
-    """Raises `InputError` unless the bundle's samples get, here, the answers that they got when it was exported."""
+    """Raises `InputError` unless the bundle's samples get the answers that they got at export."""
     classifier = Classifier(bundle, runtime)
     if not bundle.samples:
         raise InputError("the bundle has no samples to test itself on")
     tolerance = 1e-3 if bundle.manifest.precision == "float32" else 0.1
     for sample in bundle.samples:
-        verdict = classifier.classify(
-            sample.frames, classifier.baseline(sample.reference) if sample.reference else None
-        )
+        verdict = classifier.classify_sample(sample)
         got, stored = verdict.probabilities or {}, sample.probabilities or {}
         if verdict.verdict != sample.expected or any(
             abs(got[name] - stored[name]) > tolerance for name in stored
         ):
-            raise InputError(
-                f"self-test failed: {sample.name} gave {verdict.verdict} {got}, not {sample.expected} {stored}"
-            )
+            raise InputError(f"self-test failed: {sample.name} gave {verdict.verdict} {got}, not {stored}")

@@ -61,6 +61,8 @@ class Origin(msgspec.Struct, frozen=True, kw_only=True):
     recipe: str
     size: str
     seed: int
+    recordings: tuple[str, ...] = ()
+    """Fingerprints of the measured recordings that it was fitted to, which therefore cannot test it."""
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

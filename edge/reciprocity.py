@@ -18,7 +18,7 @@ MIN_REDUNDANCY = 24
 
 
 def design(pattern: Pattern) -> Reals:
-    """(channels, pairs): each channel as a sum over the upper triangle of Z. No channel may touch its drive."""
+    """(channels, pairs): each channel, clear of its drive, as a sum over the upper triangle of Z."""
     a, b = np.triu_indices(pattern.electrodes, 1)
     currents, sensing = pattern.currents, pattern.sensing
     return currents[:, a] * sensing[:, b] + currents[:, b] * sensing[:, a]
@@ -44,16 +44,15 @@ class Reciprocity:
         singular_values, vectors = row_space(joint)
         self._basis = joint @ (vectors / singular_values)
         self._z = (vectors / singular_values)[: -pattern.electrodes]
-        self.redundancy = pattern.channels - len(singular_values)
+        spare = pattern.channels - len(singular_values)
+        self.noise_per_residual = (pattern.channels / spare) ** 0.5 if spare >= MIN_REDUNDANCY else np.nan
 
     def residual(self, ohms: Reals) -> Reals:
         return ohms - (ohms @ self._basis) @ self._basis.T
 
     def noise(self, residual: Reals) -> Reals:
         """The error's standard deviation on one channel; NaN if the pattern has too few channels to spare."""
-        if self.redundancy < MIN_REDUNDANCY:
-            return np.full(residual.shape[:-1], np.nan)
-        return rms(residual) * (residual.shape[-1] / self.redundancy) ** 0.5
+        return rms(residual) * self.noise_per_residual
 
     def predictor(self, sums: Reals) -> Reals:
         """The matrix that takes a frame to these sums over Z, given as `design` gives them."""

@@ -7,12 +7,13 @@ import numpy as np
 
 from edge.bundle import Bundle
 from edge.classifier import Classifier, self_test
+from edge.reciprocity import rms
 from edge.runtimes import file_kind, open_network
 from edge.samples import Sample
 from edge.verdict import BLEED
 from export.convert import to_onnx, to_tflite
+from export.int8 import quantised
 from firmware_interface.errors import StrokeEitError
-from firmware_interface.frame import Frame
 from training.metrics import Scored
 from training.trained import Trained
 
@@ -27,14 +28,8 @@ class ExportError(StrokeEitError):
 
 
 def make_bundle(trained: Trained, int8: bool = False) -> Bundle:
-    manifest, files = trained.manifest, {}
-    for mode, network in trained.networks.items():
-        rows = trained.held_out[mode]
-        files[f"{mode}.onnx"] = to_onnx(network, rows.values[:1])
-        files[f"{mode}.tflite"] = to_tflite(network, rows.values[:1])
+    manifest, files = trained.manifest, converted(trained)
     if int8:
-        from export.int8 import quantised
-
         manifest = msgspec.structs.replace(manifest, precision="int8")
         files = {name: quantised(name, model) for name, model in files.items()}
     bundle = Bundle(manifest, files, [])
@@ -43,6 +38,14 @@ def make_bundle(trained: Trained, int8: bool = False) -> Bundle:
     for runtime in RUNTIMES:
         self_test(bundle, runtime)
     return bundle
+
+
+def converted(trained: Trained) -> dict[str, bytes]:
+    return {
+        f"{mode}.{kind}": convert(network, trained.held_out[mode].values[:1])
+        for mode, network in trained.networks.items()
+        for kind, convert in [("onnx", to_onnx), ("tflite", to_tflite)]
+    }
 
 
 def check_parity(bundle: Bundle, trained: Trained) -> None:
@@ -71,20 +74,20 @@ def _samples(classifier: Classifier, candidates: list[Sample]) -> list[Sample]:
     """Of each name, the first candidate that gets its expected verdict, also under the emulator's noise."""
     rng = np.random.default_rng(0)
 
-    def noisy(frames: list[Frame]) -> list[Frame]:
-        (frame,) = frames
-        noise = EMULATOR_NOISE * np.sqrt(np.mean(frame.volts**2)) * rng.normal(size=frame.pattern.channels)
-        return [replace(frame, volts=frame.volts + noise)]
+    def noisy(ohms: list[float]) -> list[float]:
+        return (ohms + EMULATOR_NOISE * rms(np.array(ohms)) * rng.normal(size=len(ohms))).tolist()
+
+    def streamed(sample: Sample) -> Sample:
+        before = sample.reference_ohms
+        return msgspec.structs.replace(
+            sample, ohms=noisy(sample.ohms), reference_ohms=before and noisy(before)
+        )
 
     chosen: dict[str, Sample] = {}
     for sample in candidates:
         if sample.name in chosen:
             continue
-        trials = [(sample.frames, sample.reference)]
-        trials += [(noisy(sample.frames), sample.reference and noisy(sample.reference)) for _ in range(8)]
-        verdicts = [
-            classifier.classify(now, classifier.baseline(then) if then else None) for now, then in trials
-        ]
+        verdicts = [classifier.classify_sample(each) for each in (sample, *map(streamed, [sample] * 8))]
         if all(verdict.verdict == sample.expected for verdict in verdicts):
             chosen[sample.name] = msgspec.structs.replace(sample, probabilities=verdicts[0].probabilities)
     return [chosen[name] for name in dict.fromkeys(sample.name for sample in candidates) if name in chosen]

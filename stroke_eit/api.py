@@ -7,8 +7,6 @@ from pathlib import Path
 
 from edge.bundle import DEFAULT_MODEL, find_bundle, load_bundle
 from edge.classifier import Classifier
-from edge.quality import BadSignal
-from edge.quality.check import Scan
 from edge.verdict import Side, Verdict
 from firmware_interface.errors import InputError
 from firmware_interface.files import read
@@ -28,37 +26,15 @@ def classify(
 ) -> Verdict:
     """One verdict for a recording: a file, a frame, or frames.
 
-    Unsound data give the verdict `bad_signal`. A file, profile or model that cannot be read raises `InputError`.
+    Unsound data give `bad_signal`. A file, profile or model that cannot be read raises `InputError`.
     """
     if weak_side not in ("left", "right", None):
         raise InputError(f"weak_side is 'left', 'right' or None, not {weak_side!r}")
     profile = load_profile(Path(profile)) if isinstance(profile, str | Path) else profile or Profile()
     path = find_bundle(model)
     classifier = _classifier(path.resolve(), path.stat().st_mtime_ns, runtime, profile.subject)
-    return judge(classifier, _frames(recording, profile), baseline(classifier, reference, profile), weak_side)
-
-
-def baseline(
-    classifier: Classifier, reference: Recording | None, profile: Profile | None
-) -> Scan | BadSignal | None:
-    try:
-        return None if reference is None else classifier.baseline(_frames(reference, profile))
-    except BadSignal as error:
-        return error
-
-
-def judge(
-    classifier: Classifier,
-    frames: Iterable[Frame],
-    reference: Scan | BadSignal | None,
-    weak_side: Side | None,
-) -> Verdict:
-    if isinstance(reference, BadSignal):
-        reason = f"in the reference, {reference}"
-        return Verdict(
-            verdict="bad_signal", mode="change", model=classifier.bundle.manifest.name, reason=reason
-        )
-    return classifier.classify(frames, reference, weak_side)
+    before = None if reference is None else classifier.baseline_or_fault(_frames(reference, profile))
+    return classifier.classify(_frames(recording, profile), before, weak_side)
 
 
 @lru_cache(4)

@@ -25,7 +25,7 @@ COMMANDS = {
     "calibrate": "Set a model's thresholds from your labelled recordings.",
     "finetune": "Train a model further on your labelled recordings.",
 }
-TRAINING_LIBRARIES = {"torch", "skfem", "sklearn", "joblib", "onnx", "litert_torch", "distributed"}
+TRAINING_LIBRARIES = {"torch", "skfem", "sklearn", "ai_edge_quantizer", "onnx", "litert_torch", "distributed"}
 
 
 class Refusal(click.ClickException):

@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from edge.bundle import load_bundle
+from edge.classifier import Classifier
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
@@ -20,3 +23,8 @@ def data():
 def private_home(tmp_path_factory, monkeypatch):
     """Keep stored exams and installed models away from the user's own."""
     monkeypatch.setenv("STROKE_EIT_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(scope="session")
+def tank_classifier():
+    return Classifier(load_bundle("tank"))

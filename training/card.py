@@ -1,6 +1,6 @@
 """The model card: what a model is for, how it was calibrated, and how it did on held-out subjects."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -59,11 +59,11 @@ def write_card(manifest: Manifest, about: str, plotted: dict[Any, Scored], folde
     (folder / f"{manifest.name}.md").write_text("\n\n".join(parts) + "\n")
 
 
-def results_table(results: dict[str, dict[str, Any]]) -> str:
+def results_table(results: Mapping[str, dict[str, Any]]) -> str:
     """A Markdown table with one column for each named `summary`."""
-    rows = {label: [result[key] for result in results.values()] for key, label in FIGURES.items()}
+    rows = {label: [result.get(key) for result in results.values()] for key, label in FIGURES.items()}
     for key, label in GROUPS.items():
-        for name in dict.fromkeys(name for result in results.values() for name in result[key]):
+        for name in dict.fromkeys(name for result in results.values() for name in result.get(key, ())):
             rows[label.format(name)] = [result[key].get(name) for result in results.values()]
     shown = [
         [label, *map(_cell, values)] for label, values in rows.items() if values.count(None) < len(values)

@@ -80,7 +80,7 @@ class Recipe(ABC):
 
     @abstractmethod
     def samples(self, rng: np.random.Generator) -> Iterator[Sample]:
-        """A finite run of candidates for the demo. Of each name, the first with its expected verdict is kept."""
+        """Candidates for the demo. Of each name, the first with its expected verdict is kept."""
 
 
 def find_recipe(name: str) -> type[Recipe]:

@@ -1,5 +1,6 @@
 """From checked scans to a network's input. A bundle's manifest says which extractor, and its settings."""
 
+from edge.features.belt import BeltFeatures
 from edge.features.planar import PlanarFeatures
 
-FeatureSettings = PlanarFeatures
+FeatureSettings = PlanarFeatures | BeltFeatures

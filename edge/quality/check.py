@@ -8,7 +8,7 @@ from edge.channels import Channels, without
 from edge.disc import uniform_ohms
 from edge.quality.electrodes import faulty, misfit, ring
 from edge.quality.faults import BadSignal, Fault, Limits, naming
-from edge.reciprocity import Reals
+from edge.reciprocity import Reals, rms
 from firmware_interface.pattern import Pattern
 
 OHMS = (1e-12, 1e12)  # outside these, squares overflow or vanish
@@ -42,10 +42,13 @@ def check(channels: Channels, recorded_ohms: Reals, amperes: Reals | float, limi
     _check_signed(channels, recorded_ohms)
     try:
         faults = _check_electrodes(channels, ohms, limits)
-        _check_unclipped(channels, recorded_ohms * amperes, frozenset(faults))
-    except BadSignal:
+    except BadSignal as error:
+        # Either of these would have caused the error, and says more.
         _check_order(channels, recorded_ohms, limits)
+        if not error.faults:
+            _check_unclipped(channels, recorded_ohms * amperes, frozenset())
         raise
+    _check_unclipped(channels, recorded_ohms * amperes, frozenset(faults))
     return Scan(channels.pattern, channels.hz, ohms, faults)
 
 
@@ -71,19 +74,19 @@ def _check_electrodes(channels: Channels, ohms: Reals, limits: Limits) -> dict[i
     if len(faults) > limits.max_lost:
         raise BadSignal(describe(faults, numbers), faults)
     if left > limits.max_misfit:
+        faint = ring(channels.pattern).silent(ohms, share=0.35)
+        hint = f", starting with {naming(faint, numbers)}, where little signal arrives" if faint else ""
         raise BadSignal(
             f"the reciprocity error is {left:.0%}, over the limit of {limits.max_misfit:.0%}: the signal is "
-            "too noisy, or the pattern is not the one that was measured. Check contacts, leads and profile",
+            f"too noisy, or the profile's pattern is not the one measured. Check contacts and leads{hint}",
             faults,
         )
     rest, kept = without(channels.pattern, frozenset(faults))
-    gaps = np.sort(ring(rest).gaps(ohms[kept]))
-    if len(gaps) < len(numbers) / 2:
-        raise BadSignal(describe(faults, numbers) or "the pattern is too sparse to check the wiring", faults)
-    typical = gaps[len(gaps) // 2]
-    if typical < 0 and gaps[-1] < 0:
+    noise = 0.0 if np.isnan(left) else left * float(rms(ohms[kept]))
+    readings = np.sort(ring(rest).neighbours(ohms[kept], noise))
+    if np.count_nonzero(ohms[kept] * ring(rest).uniform < 0) > 0.75 * len(kept):
         raise BadSignal("every sign is reversed: exchange source and sink, or plus and minus")
-    if gaps[0] < -0.1 * typical:
+    if readings[0] < -0.2 * readings[len(readings) // 2]:
         if pair := ring(rest).swapped(ohms[kept]):
             faults |= dict.fromkeys(pair, "swapped")
             raise BadSignal(f"{naming(pair, numbers)} are swapped: exchange their leads", faults)

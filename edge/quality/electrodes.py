@@ -8,7 +8,7 @@ import numpy as np
 from edge.channels import without
 from edge.disc import measure, uniform_impedance, uniform_ohms
 from edge.quality.faults import Fault
-from edge.reciprocity import Reals, design, reciprocity, rms, row_space
+from edge.reciprocity import Reals, design, reciprocity, rms
 from firmware_interface.pattern import Pattern
 
 SILENT = 0.05  # of a working electrode's amplitude
@@ -27,11 +27,11 @@ class Ring:
         self._role_owner = used % pattern.electrodes
         self._role_energy = roles[used] / (roles[used] @ self.uniform**2)[:, None]
 
-    def silent(self, ohms: Reals) -> list[int]:
+    def silent(self, ohms: Reals, share: float = SILENT) -> list[int]:
         """The electrodes through which nothing is driven, or nothing sensed."""
         energy = self._role_energy @ (ohms * ohms)
         ranked = np.sort(energy)
-        floor = SILENT**2 * ranked[3 * len(ranked) // 4]
+        floor = share**2 * ranked[3 * len(ranked) // 4]
         return [] if ranked[0] > floor else np.unique(self._role_owner[energy <= floor]).tolist()
 
     def suspect(self, residual: Reals) -> int | None:
@@ -39,26 +39,31 @@ class Ring:
         energy = self._touching @ (residual * residual)
         return int(energy.argmax()) if energy.max() > SUSPECT * (residual @ residual) else None
 
-    def gaps(self, ohms: Reals) -> Reals:
-        """How far apart each pair of neighbours seems. Whatever is inside, only wrong wiring turns one negative."""
-        return self._gaps @ ohms
+    def neighbours(self, ohms: Reals, noise: float) -> Reals:
+        """What each pair of neighbours would read beside a neighbouring drive, over a uniform disc's reading.
+
+        The potential falls steadily from source to sink whatever is inside, so only wrong wiring makes one
+        of these negative. Each is given the benefit of its noise.
+        """
+        matrix, noise_gain = self._probes
+        return matrix @ ohms + 4 * noise * noise_gain
 
     @cached_property
-    def _gaps(self) -> Reals:
+    def _probes(self) -> tuple[Reals, Reals]:
         pattern = self.pattern
-        driven, sensed = (
-            np.flatnonzero(pattern.drives.any(axis=0)),
-            np.flatnonzero(pattern.sensing.any(axis=0)),
-        )
+        driven, sensed = (np.flatnonzero(role.any(axis=0)) for role in (pattern.drives, pattern.sensing))
         i, j = (grid.ravel() for grid in np.indices((len(driven), len(sensed))))
         probes = Pattern.from_quadruples(
             pattern.electrodes, driven[i - 1], driven[i], sensed[j - 1], sensed[j]
         )
-        sums, uniform = design(probes), uniform_ohms(probes)
-        _, spanned = row_space(design(pattern))
-        known = ~probes.senses_driven & (rms(sums - sums @ spanned @ spanned.T) < 1e-6)
-        weights = (j == np.unique(j[known])[:, None]) * known * np.sign(uniform)
-        return reciprocity(pattern).predictor(weights / (weights @ uniform)[:, None] @ sums)
+        uniform = uniform_ohms(probes) * ~probes.senses_driven
+        near = np.abs(uniform) > 0.3 * np.median(np.abs(uniform).reshape(len(driven), -1).max(axis=1))
+        measured = reciprocity(pattern).predictor(design(probes.select(near)) / uniform[near, None])
+        # What the pattern leaves unmeasured is taken from the uniform disc that fits best.
+        matrix = measured + np.outer(
+            1 - measured @ self.uniform, self.uniform / (self.uniform @ self.uniform)
+        )
+        return matrix, np.linalg.norm(matrix, axis=1)
 
     def swapped(self, ohms: Reals) -> tuple[int, ...]:
         """The two electrodes whose exchange explains the frame, if any do."""

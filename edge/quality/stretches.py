@@ -61,37 +61,31 @@ def _split(block: list[Frame], channels: Channels, limits: Limits) -> Iterator[S
     recorded = np.array([frame.ohms for frame in block])
     ohms = channels.take(recorded)
     steps = np.diff(ohms, axis=0)
-    step_sizes, size = rms(steps), _median(rms(ohms))
-    noise = _step_noise(steps, channels)
-    tolerance = max(SAME * noise, NEGLIGIBLE * size)
-    moving = len(block) > 4 and _median(step_sizes) > np.hypot(tolerance, limits.max_movement * size)
+    sampled = steps[:: 1 + len(steps) // 8]
+    # A true change is reciprocal, so it does not count as noise.
+    fit = reciprocity(channels.pattern)
+    noise = _spread(fit.residual(sampled)) * fit.noise_per_residual
+    size = _spread(ohms[:: 1 + len(ohms) // 3])
+    tolerance = np.fmax(SAME * noise, NEGLIGIBLE * size)
+    movement = _spread(sampled) if len(block) > 4 else 0.0
 
     start = 0
     while start < len(block):
-        end = start + 1 + int(np.argmin([*(rms(ohms[start + 1 :] - ohms[start]) <= tolerance), False]))
+        alike = rms(ohms[start + 1 :] - ohms[start]) <= tolerance
+        end = len(block) if alike.all() else start + 1 + int(alike.argmin())
         fault = ""
-        if moving:
-            fault = f"too much movement: frames differ by {_median(step_sizes) / size:.0%}. Keep belt and leads still"
-        elif end - start >= FROZEN and size > 0 and not step_sizes[end - FROZEN : end - 1].any():
+        if movement > np.hypot(tolerance, limits.max_movement * size):
+            fault = f"too much movement ({movement / size:.0%} a frame): keep the belt and the leads still"
+        elif end - start >= FROZEN and not steps[end - FROZEN : end - 1].any():
             fault = "the stream is frozen: the same frame repeats exactly. Restart the front end"
         yield Stretch(end - start, recorded[start:end].mean(axis=0), amperes, tolerance, fault)
         start = end
 
 
-def _step_noise(steps: Reals, channels: Channels) -> float:
-    """The noise of a difference of two frames. A true change is reciprocal, so it is not counted.
-
-    Medians keep one loose electrode or one bad frame from raising it.
-    """
-    fit = reciprocity(channels.pattern)
-    residual = np.abs(fit.residual(steps[:: 1 + len(steps) // 8]))
-    typical = _median(np.median(residual, axis=1)) / 0.6745  # the median of |x| for a standard normal x
-    return float(np.nan_to_num(fit.noise(np.full(steps.shape[1], typical))))
-
-
-def _median(values: Reals) -> float:
-    """The lower median, with NaN counted as large."""
-    return float(np.sort(values)[(len(values) - 1) // 2])
+def _spread(rows: Reals) -> np.float64:
+    """The rms of a typical row. Medians keep a loose electrode or a bad frame from raising it."""
+    medians = np.sort(np.abs(rows))[:, rows.shape[1] // 2]
+    return np.sort(medians)[(len(rows) - 1) // 2] / 0.6745  # the median of |x| for a standard normal x
 
 
 def _alike(before: Stretch, after: Stretch, channels: Channels) -> bool:

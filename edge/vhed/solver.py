@@ -28,8 +28,9 @@ class Solver:
 
     def __init__(self, tau: ArrayLike, directions: ArrayLike = (0.0,), modes: int = MODES) -> None:
         tau = np.asarray(tau, float)
-        phases = (1j * np.exp(1j * np.asarray(directions, float)))[:, None] ** np.arange(1, MODES + 1)
-        self._shape = (2, len(phases), len(tau), modes)
+        bearings = np.exp(1j * np.asarray(directions, float))[:, None]
+        self.k, self.modes = bearings * tau, modes
+        phases = (1j * bearings) ** np.arange(1, MODES + 1)
 
         # Lanes that share a group share a rank, so group tau by size. Spare lanes repeat the last.
         order = np.argsort(np.abs(tau))
@@ -46,9 +47,9 @@ class Solver:
         They are NaN for a matrix that no conductivity could give.
         """
         stack = np.ascontiguousarray(dn, np.float64).reshape(-1, SIZE, SIZE)
-        out = np.zeros((len(stack), *self._shape), np.complex128)
+        out = np.zeros((len(stack), 2, *self.k.shape, self.modes), np.complex128)
         _traces(stack, out, *self._tables)
-        return out.reshape(dn.shape[:-2] + self._shape)
+        return out.reshape(dn.shape[:-2] + out.shape[1:])
 
     def coefficients(self, dn: Reals) -> Complexes:
         """a_n of omega+ - omega-: (..., 32, 32) to (..., directions, tau, modes)."""

@@ -1,6 +1,6 @@
 import re
 from collections.abc import Iterator
-from itertools import chain, count, islice
+from itertools import chain, islice
 from pathlib import Path
 
 import click
@@ -13,7 +13,6 @@ from firmware_interface.files import read
 from firmware_interface.frame import Frame
 from firmware_interface.profile import Profile
 from stroke_eit import options
-from stroke_eit.api import baseline, judge
 from stroke_eit.terminal import printable, show
 
 Span = tuple[int, int | None]
@@ -35,7 +34,7 @@ def _span(context: click.Context, parameter: click.Parameter, text: str) -> Span
     "--frames", "span", default=":", metavar="A:B", callback=_span, help="Frames A to B-1, counted from 0."
 )
 @click.option(
-    "--every", type=click.IntRange(1, 10**9), metavar="N", help="Give a verdict for every N frames."
+    "--every", type=click.IntRange(1, 10_000), metavar="N", help="Give a verdict for every N frames."
 )
 @options.weak_side
 @options.runtime
@@ -53,11 +52,13 @@ def command(
 ) -> None:
     """Give a verdict for each recording. If any cannot be read, the exit status is 2."""
     classifier = Classifier(load_bundle(model), runtime, (profile or Profile()).subject)
-    before, unread = baseline(classifier, reference, profile), False
+    before = classifier.baseline_or_fault(read(reference, profile)) if reference else None
+    unread = False
     for file in files:
         try:
-            for fields, frames in _windows(file, profile, span, every):
-                show(judge(classifier, frames, before, weak_side), as_json, file=printable(file), **fields)
+            frames = _chosen(file, profile, span)
+            for fields, window in _windows(frames, span[0], every) if every else [({}, frames)]:
+                show(classifier.classify(window, before, weak_side), as_json, file=printable(file), **fields)
         except InputError as error:
             click.echo(f"Error: {printable(str(error))}", err=True)
             unread = True
@@ -65,20 +66,14 @@ def command(
         raise SystemExit(2)
 
 
-def _windows(
-    file: str, profile: Profile | None, span: Span, every: int | None
-) -> Iterator[tuple[dict[str, str], Iterator[Frame]]]:
+def _chosen(file: str, profile: Profile | None, span: Span) -> Iterator[Frame]:
     frames = islice(read(file, profile), *span)
-    for start in count(span[0], every or 0):
-        first = next(frames, None)
-        if first is None:
-            if start == span[0]:
-                raise InputError(f"{file}: it has no frame {start}; frames count from 0")
-            return
-        if not every:
-            yield {}, chain([first], frames)
-            return
-        window = chain([first], islice(frames, every - 1))
-        yield {"frames": f"{start}:{start + every}"}, window
-        for _ in window:  # what a refusal left unread
-            pass
+    if (first := next(frames, None)) is None:
+        raise InputError(f"{file}: it has no frame {span[0]}; frames count from 0")
+    return chain([first], frames)
+
+
+def _windows(frames: Iterator[Frame], start: int, size: int) -> Iterator[tuple[dict[str, str], list[Frame]]]:
+    while window := list(islice(frames, size)):
+        yield {"frames": f"{start}:{start + len(window)}"}, window
+        start += size

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from statistics import median
-from time import perf_counter
+from time import process_time
 
 
 @dataclass
@@ -16,21 +16,22 @@ class Result:
 
 
 def compare(name, ours, baseline_name, baseline, inputs, rounds=10):
-    """The median seconds a call. `inputs()` gives a fresh argument for each, outside the timing.
+    """The median processor seconds a call. `inputs()` gives a fresh argument for each, outside the timing.
 
-    A round runs each side for about 20 ms, and at least once.
+    A round runs each side for about 20 ms, and at least once. On a busy machine the wall clock would
+    count other programs' turns against the slower side.
     """
     sides = {ours: [], baseline: []}
     for job in sides:
         job(inputs())
     for _ in range(rounds):
         for job, times in sides.items():
-            until = perf_counter() + 0.02
+            until = process_time() + 0.02
             while True:
                 argument = inputs()
-                start = perf_counter()
+                start = process_time()
                 job(argument)
-                times.append(perf_counter() - start)
-                if perf_counter() > until:
+                times.append(process_time() - start)
+                if process_time() > until:
                     break
     return Result(name, median(sides[ours]), baseline_name, median(sides[baseline]))

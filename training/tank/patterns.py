@@ -6,6 +6,7 @@ import numpy as np
 
 from edge.channels import usable
 from firmware_interface.pattern import Pattern
+from firmware_interface.single_ended import SingleEnded
 
 
 def _sensed_adjacently(electrodes: int, drives: list[tuple[int, int]]) -> Pattern:
@@ -27,6 +28,7 @@ def bench_patterns(electrodes: int) -> list[Pattern]:
     step = electrodes // 16
     patterns = [
         *[Pattern.skip(electrodes)] * 2,
+        *(SingleEnded(Pattern.skip(electrodes, skip).drives, 0.0).pattern for skip in (0, 2)),
         *(Pattern.skip(electrodes, skip) for skip in (2, 4)),
         *(Pattern.skip(electrodes, skip, sense_skip=0) for skip in (1, 2, 3)),
         *[_mixed(electrodes, step, range(1, 5))] * 2,

@@ -1,0 +1,118 @@
+"""VHED, the 2D forward model, and the whole way from bytes to a verdict."""
+
+import itertools
+from zlib import crc32
+
+import numpy as np
+from pyeit import mesh as pyeit_mesh
+from pyeit.eit import protocol
+from pyeit.eit.fem import EITForward
+from scipy.sparse import csc_array
+from scipy.sparse.linalg import splu
+from skfem import Basis, ElementTriP1, MeshTri
+
+import stroke_eit
+from edge.bundle import SHIPPED, load_bundle
+from edge.classifier import Classifier
+from edge.disc import electrode_angles, measure
+from firmware_interface.pattern import Pattern
+from firmware_interface.protocols import wire
+from tests import textbook
+from tests.benchmarks.timing import compare
+from training.planar.solver import DiscSolver, Electrodes, conduction
+
+rng = np.random.default_rng()
+
+
+def run():
+    yield from vhed()
+    for electrodes, h0 in [(16, 0.048), (32, 0.048), (32, 0.022)]:
+        yield from forward(electrodes, h0)
+    for path in sorted(SHIPPED.glob("*.bundle")):
+        yield from bytes_to_verdict(path.stem)
+
+
+def vhed():
+    def dn():
+        return 0.7 * textbook.D + 0.02 * rng.normal(size=(32, 32))
+
+    for points in (2, 64):
+        yield compare(
+            f"vhed_profiles(dn, {points})",
+            lambda matrix, points=points: stroke_eit.vhed_profiles(matrix, points),
+            "textbook equation in NumPy",
+            lambda matrix, points=points: textbook.profiles(matrix, points),
+            dn,
+        )
+
+
+def forward(count, h0):
+    """All three solvers get pyEIT's own mesh, and a fresh conductivity each call."""
+    theirs = pyeit_mesh.create(count, h0=h0)
+    pyeit = EITForward(theirs, protocol.create(count, dist_exc=1, step_meas=1, parser_meas="std"))
+    mesh = MeshTri(np.ascontiguousarray(theirs.node[:, :2].T), np.ascontiguousarray(theirs.element.T))
+    solver, pattern = DiscSolver(mesh), Pattern.skip(count)
+    belt = Electrodes(electrode_angles(count), np.full(count, np.pi / count), np.full(count, 0.05))
+
+    elemental = conduction.elemental(Basis(mesh, ElementTriP1()))
+    loads = np.zeros((mesh.nvertices, count))
+    loads[theirs.el_pos, range(count)] = 1
+    ground = csc_array(([1.0], ([0], [0])), shape=(mesh.nvertices,) * 2)
+
+    def one_factorisation(sigma):
+        stiffness = csc_array((elemental.data * np.tile(sigma, 9), tuple(elemental.indices))) + ground
+        factors = splu(stiffness, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        return measure(pattern, factors.solve(loads)[theirs.el_pos].T)
+
+    for name, baseline in [
+        ("pyEIT 1.2.4", pyeit.solve_eit),
+        ("one sparse LU, point electrodes", one_factorisation),
+    ]:
+        yield compare(
+            f"2D frame, {count} electrodes, {mesh.nelements} triangles",
+            lambda sigma: measure(pattern, solver.impedance(sigma, belt)),
+            name,
+            baseline,
+            lambda: rng.uniform(0.5, 1.5, mesh.nelements),
+            rounds=5,
+        )
+
+
+class TextbookSolver:
+    """Takes the place of `edge.vhed.Solver`, for the same values of k."""
+
+    def __init__(self, solver):
+        self.shape, self.ks = (1, *solver.k.shape, solver.modes), solver.k.ravel()
+        points = np.exp(2j * np.pi * np.arange(64) / 64)
+        self.analysis = points[:, None] ** np.arange(1, solver.modes + 1) / 64
+
+    def coefficients(self, dn):
+        plus, minus = textbook.omega(dn[0], self.ks, 64)
+        return ((plus - minus) @ self.analysis).reshape(self.shape)
+
+
+def bytes_to_verdict(model):
+    bundle = load_bundle(model)
+    sample = next(sample for sample in bundle.samples if sample.expected == "bleed")
+    (frame,) = sample.frames
+    hello = wire.Hello(frame.pattern, np.full(frame.pattern.channels, frame.amperes)).encode()
+    sequence = itertools.count()
+
+    def packet():
+        volts = frame.volts * (1 + 1e-4 * rng.normal(size=frame.pattern.channels))
+        return wire.frame_packet(crc32(hello), next(sequence), 0, volts.astype("<f4"))
+
+    def chain(slow):
+        parser, classifier = wire.Parser(), Classifier(bundle)
+        parser.feed(wire.packet(wire.Kind.HELLO, hello))
+        reference = sample.reference and classifier.baseline(sample.reference)
+        (seen,) = classifier.scanner.observe(parser.feed(packet()), reference)
+        if slow:
+            extractor = classifier.extractor(seen.scan.pattern, seen.lost, seen.mode)
+            extractor.solver = TextbookSolver(extractor.solver)
+        assert classifier.classify(parser.feed(packet()), reference).verdict == "bleed"
+        return lambda data: classifier.classify(parser.feed(data), reference)
+
+    yield compare(
+        f"bytes to verdict, {model}", chain(False), "the same with textbook VHED", chain(True), packet
+    )

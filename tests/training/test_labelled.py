@@ -1,0 +1,104 @@
+import h5py
+import numpy as np
+import pytest
+
+from edge.verdict import BLEED, ISCHEMIA, NONE
+from firmware_interface.errors import InputError
+from firmware_interface.files import write
+from tests.tanks import tank
+from training.labelled import Case, read_cases, split
+from training.ucl import evaluate_ucl, read_ucl
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for seed, name in enumerate("abc"):
+        write(tmp_path / f"{name}.csv", tank(seed=seed))
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,label,subject,reference\na.csv,none,p1,\nb.csv,bleed,p1,a.csv\nc.csv,ischemia,p2,\n",
+        "\ufeffStudy 4\r\n\r\nSubject; Label; File; Reference\r\nP1;Healthy;a.csv\r\n;;;\r\n"
+        'p1;"Haemorrhage";.\\b.csv;a.csv\r\np2;ISCHAEMIA;c.csv;\r\n',
+    ],
+)
+def test_a_list_reads_the_same_however_it_was_saved(folder, text):
+    (folder / "list.csv").write_bytes(text.encode())
+    cases = [
+        (case.file.name, case.label, case.subject, case.reference) for case in read_cases(folder / "list.csv")
+    ]
+    assert cases == [
+        ("a.csv", NONE, 0, None),
+        ("b.csv", BLEED, 0, folder / "a.csv"),
+        ("c.csv", ISCHEMIA, 1, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("a.csv,blood,1", "line 2: the label is 'blood'"),
+        ("a.csv,none,", "line 2: the subject is missing"),
+        ("d.csv,none,1", "d.csv: No such file"),
+        ("a.csv,none,1\na.csv,none,2", "the same data"),
+        ("", "no recording"),
+    ],
+)
+def test_a_wrong_list_names_the_cause(folder, rows, cause):
+    (folder / "list.csv").write_text("file,label,subject\n" + rows)
+    with pytest.raises(InputError, match=cause):
+        read_cases(folder / "list.csv")
+
+
+def test_a_subject_is_never_on_both_sides_of_a_split():
+    cases = [Case(None, label, subject, None, None) for subject in range(30) for label in (NONE, subject % 3)]
+    parts = split(cases, [0.4, 0.4, 0.2], np.random.default_rng(0))
+    assert [len({case.subject for case in part}) for part in parts] == [12, 12, 6]
+    assert [sum(case.label == BLEED for case in part) for part in parts] == [4, 4, 2]
+    assert sum(map(len, parts)) == len(cases)
+
+
+def made_up_ucl_file(path, effect):
+    """The documented layout. Each person has a fingerprint, which a split by recording would learn."""
+    rng = np.random.default_rng(0)
+    signs = {
+        "healthy": rng.normal(size=(3, 12)),
+        "ischaemia": rng.normal(size=(3, 12)),
+        "haemorrhage": rng.normal(size=(3, 12)),
+    }
+    records = []
+    for person in range(30):
+        kind, own = list(signs)[person % 3], rng.normal(size=(3, 12))
+        for visit in "ab":
+            millivolts = 50 + own + effect * signs[kind] + 0.01 * rng.normal(size=(3, 12))
+            millivolts[:, person % 12] = np.nan
+            records.append([[*map(ord, f"Patient_{person:02}{visit}")], [*map(ord, kind)], millivolts])
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file["EITSETTINGS/Freq"] = [[5.0, 100.0, 2000.0]]
+        file["EITSETTINGS/Protocol"] = np.transpose([[1.0, 2, plus, 33] for plus in range(3, 15)])
+        for field, column in zip(
+            ["NameTag", "Classification", "VoltagesCleaned"], zip(*records, strict=True), strict=True
+        ):
+            references = [
+                [file.create_dataset(f"#refs#/{field}{i}", data=value).ref] for i, value in enumerate(column)
+            ]
+            file.create_dataset(f"EITDATA/{field}", data=references, dtype=h5py.ref_dtype)
+    return path
+
+
+def test_the_ucl_evaluation_finds_an_effect_but_not_a_persons_fingerprint(tmp_path):
+    records = read_ucl(made_up_ucl_file(tmp_path / "effect.mat", 3))
+    assert (len(records), len({record.person for record in records})) == (60, 30)
+    assert records[0].frame.pattern.frequencies == (5, 100, 2000)
+    assert np.nanmean(records[0].frame.ohms) == pytest.approx(50e-3 / 280e-6, rel=0.05)
+    assert all(task["auc"]["value"] > 0.95 for task in evaluate_ucl(records).values())
+    without = evaluate_ucl(read_ucl(made_up_ucl_file(tmp_path / "none.mat", 0)))
+    assert all(task["auc"]["value"] < 0.75 for task in without.values())
+
+
+def test_another_file_is_not_taken_for_the_ucl_set(data):
+    with pytest.raises(InputError, match="UCL_Stroke_EIT_Dataset"):
+        read_ucl(data / "ucl_stroke/Average_Healthy.mat")
