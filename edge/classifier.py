@@ -74,7 +74,7 @@ class Classifier:
             probabilities=dict(zip(CLASSES, p, strict=True)) if p else None,
             side=decision.side,
             volume_ml=decision.volume_ml,
-            covers_ml=settings and settings.covers_ml,
+            covers_ml=settings.covers_ml if settings else None,
             reason=decision.reason,
         )
 

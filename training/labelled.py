@@ -47,7 +47,7 @@ class Case:
             np.sort(np.abs(frame.ohms)).astype(np.float32)
             for frame in islice(read(self.file, self.profile), 1)
         ]
-        return sha256(b"".join(opening)).hexdigest()[:16]
+        return sha256(b"".join(values.tobytes() for values in opening)).hexdigest()[:16]
 
     def baseline(self, classifier: Classifier) -> Scan | BadSignal | None:
         return classifier.baseline_or_fault(read(self.reference, self.profile)) if self.reference else None
@@ -141,7 +141,7 @@ def score(classifier: Classifier, cases: list[Case]) -> dict[Mode, Scored]:
 
 def observe(classifier: Classifier, cases: list[Case]) -> dict[Mode, Examples]:
     """One row for each steady stretch that passes the quality check."""
-    by_mode = defaultdict(list)
+    by_mode: dict[Mode, list[Examples]] = defaultdict(list)
     for case in track(cases, "Reading", len(cases)):
         if isinstance(reference := case.baseline(classifier), BadSignal):
             continue

@@ -72,7 +72,7 @@ class Ring:
             order = np.arange(self.pattern.electrodes)
             order[list(pair)] = pair[::-1]
             model = measure(self.pattern, uniform_impedance(len(order))[np.ix_(order, order)])
-            return 1 - (model @ ohms) ** 2 / ((model @ model) * (ohms @ ohms))
+            return float(1 - (model @ ohms) ** 2 / ((model @ model) * (ohms @ ohms)))
 
         best = min(combinations(range(self.pattern.electrodes), 2), key=unexplained)
         return best if unexplained(best) < 0.6 * unexplained(()) else ()

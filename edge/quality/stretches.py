@@ -89,4 +89,4 @@ def _spread(rows: Reals) -> np.float64:
 
 
 def _alike(before: Stretch, after: Stretch, channels: Channels) -> bool:
-    return after.frames > PASSING and rms(channels.take(after.ohms - before.ohms)) <= before.tolerance
+    return after.frames > PASSING and float(rms(channels.take(after.ohms - before.ohms))) <= before.tolerance

@@ -9,11 +9,12 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 WIDTH = 8
+intrinsic: Callable[..., Any] = extending.intrinsic  # its stubs count the typing context as an argument
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 
 

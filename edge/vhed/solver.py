@@ -9,6 +9,8 @@ G T^-1 = U V^T has low rank and c = U g, so
 omega+ takes g as it is. omega- takes -i g, and its a is multiplied by i.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -39,7 +41,7 @@ class Solver:
         u, v, g, t_inverse, singular_values = _factors(tau[slots])
         ranks = (singular_values > RANK_TOLERANCE).sum(axis=-1).max(axis=1)
         lanes_last = (np.ascontiguousarray(np.moveaxis(each, 1, -1)) for each in (u, v, g, t_inverse))
-        self._tables = (phases, slots, ranks, *lanes_last)
+        self._tables: tuple[Any, ...] = (phases, slots, ranks, *lanes_last)
 
     def traces(self, dn: Reals) -> Complexes:
         """a_n of omega+ and omega-: (..., 32, 32) to (..., 2, directions, tau, modes).
@@ -57,11 +59,12 @@ class Solver:
         return both[..., 0, :, :, :] - both[..., 1, :, :, :]
 
 
-def _factors(tau: Reals) -> tuple[Reals, ...]:
+def _factors(tau: Reals) -> tuple[np.ndarray, ...]:
     """U^T, V^T, g, T^-1 and the singular values, for each tau."""
     steps = tau[..., None] / np.arange(1, SIZE + 1)
     series = np.cumprod(np.insert(steps, 0, 1.0, axis=-1), axis=-1)  # tau^j / j!
-    m, n = np.ogrid[1 : MODES + 1, 1 : MODES + 1]
+    n = np.arange(1, MODES + 1)
+    m = n[:, None]
     t_inverse = np.linalg.inv(np.triu(series[..., abs(n - m)]))
     coupling, c = series[..., m + n] @ t_inverse, series[..., m]
     u, singular_values, _ = np.linalg.svd(np.concatenate([coupling, c], axis=-1))

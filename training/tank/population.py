@@ -128,7 +128,7 @@ def later(rng: Generator, tank: Tank, label: int) -> Tank:
         tank,
         electrodes=replace(belt, contact=belt.contact * np.exp(0.2 * drift * rng.normal(size=count))),
         water=tank.water + drift * rng.normal(0, [0.01, 0.01, 0.025]),  # warmth, and the water's level
-        ring_sigma=tank.ring_sigma * np.exp(0.06 * drift * rng.normal()),
+        ring_sigma=tank.ring_sigma * float(np.exp(0.06 * drift * rng.normal())),
         objects=() if label == NONE else _objects(rng, label, tank.ring.radius - 0.02 if tank.ring else 0.96),
     )
 
