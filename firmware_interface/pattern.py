@@ -171,6 +171,10 @@ class Pattern:
         arrays = self.drives, self.injection, self.plus, self.minus, self.hz
         return self.numbers, *(array.tobytes() for array in arrays)
 
+    def __repr__(self) -> str:
+        sizes = f"{self.electrodes} electrodes, {len(self.drives)} injections, {self.channels} channels"
+        return f"<Pattern of {sizes} at {', '.join(f'{hz:g}' for hz in self.frequencies)} Hz>"
+
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Pattern) and self._key == other._key)
 

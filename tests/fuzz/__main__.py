@@ -19,6 +19,7 @@ corpus = Path("build/fuzz", name)
 corpus.mkdir(parents=True, exist_ok=True)
 for index, seed in enumerate(TARGETS[name].seeds()):
     (corpus / f"seed{index}").write_bytes(seed)
-defaults = ["-max_total_time=600", "-timeout=60", "-rss_limit_mb=1024", "-print_final_stats=1"]
+# Instrumented code leaks a little on every run, so the limit on memory is generous.
+defaults = ["-max_total_time=600", "-timeout=60", "-rss_limit_mb=2048", "-print_final_stats=1"]
 atheris.Setup([name, *defaults, f"-artifact_prefix={corpus}-", *flags, str(corpus)], TARGETS[name].__call__)
 atheris.Fuzz()
