@@ -150,7 +150,8 @@ def _h5_frames(data: Any, profile: Profile) -> Iterator[Frame]:
     step = max(1, (1 << 17) // columns)
     for start in range(0, count, step):
         block = slice(start, start + step)
-        potentials = (real[block] + 1j * imaginary[block]).reshape(-1, columns // inputs, inputs)
+        with np.errstate(invalid="ignore"):
+            potentials = (real[block] + 1j * imaginary[block]).reshape(-1, columns // inputs, inputs)
         for index, (each, ms) in enumerate(
             zip(potentials, data["Time.Frame"][block], strict=True), start + 1
         ):
