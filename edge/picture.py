@@ -55,4 +55,4 @@ def picture(dn: NDArray[np.float64]) -> Picture:
 def _operators() -> tuple[Solver, NDArray, NDArray, NDArray, NDArray]:
     """exp(2i Re(kz)) is a product of a wave in x and a wave in y."""
     along_x, along_y, along_s = (np.exp(2j * np.outer(AXIS, k)) for k in (K.real, -K.imag, TAU))
-    return Solver(TAU, PHI), along_x, along_y, along_s, np.hypot.outer(AXIS, AXIS) <= 1
+    return Solver(TAU, PHI), along_x, along_y, along_s, np.hypot.outer(AXIS, AXIS) <= 1 + 1 / PIXELS

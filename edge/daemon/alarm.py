@@ -4,6 +4,9 @@ from typing import Literal, get_args
 
 import msgspec
 
+from edge.verdict import Verdict
+from edge.wording import wording
+
 Cause = Literal["restart", "no_frames", "bad_signal", "inconclusive", "ischemia", "bleed"]
 """In rising order of urgency."""
 URGENCY = get_args(Cause)
@@ -31,6 +34,12 @@ class Latch:
         """Monitoring starts afresh. An alarm that is sounding stays."""
         self._known: set[Cause] = set()
         self._doubtful = self._quiet = 0
+
+    def hear(self, verdict: Verdict) -> None:
+        if verdict.verdict == "none":
+            self.quiet()
+        else:
+            self.observe(verdict.verdict, f"{wording(verdict).headline}. {verdict.reason}".strip())
 
     def quiet(self) -> None:
         self._doubtful, self._quiet = 0, self._quiet + 1

@@ -1,14 +1,11 @@
 """The status LED and the buzzer."""
 
-import logging
 from time import monotonic
 
 from periphery import GPIO
 
 from edge.daemon.status import Status
 from firmware_interface.profile import Gpio
-
-log = logging.getLogger(__name__)
 
 
 def levels(status: Status, seconds: float) -> dict[str, bool]:
@@ -51,4 +48,3 @@ class Indicator:
 
     def _fail(self, what: str, error: OSError) -> None:
         self.fault = f"cannot drive the {what}: {error.strerror}; check [gpio] in the profile"
-        log.error("%s", self.fault)

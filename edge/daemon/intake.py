@@ -1,6 +1,5 @@
 """The thread that owns the front end: it connects, switches the current, and queues what arrives."""
 
-import logging
 from collections import deque
 from math import inf
 from statistics import median_high
@@ -10,12 +9,10 @@ from typing import NamedTuple
 
 from edge.daemon.status import Counters
 from firmware_interface.drivers import Driver, open_driver
-from firmware_interface.errors import DriverError, LinkError
+from firmware_interface.errors import DriverError
 from firmware_interface.frame import Frame
 from firmware_interface.pattern import Pattern
 from firmware_interface.profile import Profile
-
-log = logging.getLogger(__name__)
 
 QUEUE_FRAMES = 512
 POLL_SECONDS = 0.05
@@ -81,8 +78,6 @@ class Intake(Thread):
                     self.counters.connections += 1
                     self._listen(driver)
             except DriverError as error:
-                if str(error) != str(self.fault) and isinstance(error, LinkError):
-                    log.error("%s", error)
                 self.fault = error
             self.connected, self._beat = False, monotonic()
             self.stream += 1
@@ -109,8 +104,7 @@ class Intake(Thread):
             if frames:
                 self._enqueue(frames, request)
                 self._retry_seconds = FIRST_RETRY_SECONDS
-            if self.fault and (frames or not wanted):
-                log.info("the front end is back")
+            if frames or not wanted:
                 self.fault = None
 
     def _enqueue(self, frames: list[Frame], request: Request) -> None:
@@ -119,7 +113,8 @@ class Intake(Thread):
             self._gaps.append(now - self._arrived)
             self.stream += now > self._fresh_until
         self._arrived = now
-        self._fresh_until = now + max(FRESH_SECONDS, 3 * median_high(self._gaps or [0]))
+        usual = 3 * median_high(self._gaps) if self._gaps else self.profile.timeout_seconds
+        self._fresh_until = now + max(FRESH_SECONDS, usual)
         self.counters.frames += len(frames)
         with self._filled:
             for frame in frames:

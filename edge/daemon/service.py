@@ -35,8 +35,8 @@ TICK_SECONDS = 0.1
 CONTACT_FRAMES, CONTACT_SECONDS = 4, 0.25
 TIME_LIMIT_SECONDS = 180.0
 """A contact check ends after this long, and so does a scan that waits in vain for a frame."""
-START_SECONDS = 10.0
-"""The time that monitoring gives the front end to send its first frame."""
+CUT_WINDOWS = 3
+"""This many windows in a row cut short by a break in the stream are a problem."""
 
 
 class Daemon:
@@ -53,7 +53,8 @@ class Daemon:
         self._intake, self._lock = Intake(profile, self.counters), RLock()
         self._indicator = Indicator(profile.gpio)
         self._recent: deque[Frame] = deque(maxlen=CONTACT_FRAMES)
-        self._contacts_due = 0.0
+        self._contacts_due, self._start_seconds = 0.0, 5 + profile.timeout_seconds
+        self._logged: list[str] = []
         self.begin("idle")
         self._own_up_to_restart()
 
@@ -91,7 +92,6 @@ class Daemon:
         sitting, flowing, reading = self.sitting, self.flowing, self.reading
         recorder = sitting.recorder
         problems = (
-            str(self._intake.fault or ""),
             self._stream_problem(),
             self._refusal,
             recorder.fault and f"NOT RECORDING: {recorder.fault}",
@@ -172,7 +172,6 @@ class Daemon:
             self.sitting.take_baseline(lambda: frames)
         except BadSignal as error:
             self._refusal = f"the baseline was not taken: {error}"
-            log.error("%s", self._refusal)
             self._enter("contacts")
         else:
             self._enter("monitor")
@@ -181,23 +180,26 @@ class Daemon:
         reading = self.sitting.judge(kind, frames, arrived)
         self.counters.verdicts += 1
         self.counters.unstored_verdicts += reading.exam is None
-        verdict = reading.verdict
-        if kind == "scan":
-            self._enter("contacts")  # frames go on, so the verdict stays only while the subject does
-        elif verdict.verdict == "none":
-            self.latch.quiet()
-        else:
-            self.latch.observe(verdict.verdict, f"{wording(verdict).headline}. {verdict.reason}".strip())
+        if kind == "monitor":
+            self.latch.hear(reading.verdict)
         self._reading = reading
         self.report(reading)
+        if kind == "scan":
+            self._enter("contacts")  # frames go on, so that the verdict goes when the front end does
+
+    @property
+    def _starved(self) -> bool:
+        """Whether frames that should be arriving are not."""
+        if self._last:
+            return not self.flowing
+        return self.activity != "idle" and monotonic() - self._since > self._start_seconds
 
     def _stream_problem(self) -> str:
-        if self._cut_windows >= 3:
+        if self._intake.fault:
+            return str(self._intake.fault)
+        if self._cut_windows >= CUT_WINDOWS:
             return f"the stream keeps breaking, or changing its pattern, before {self.window} frames are in"
-        stopped = not self.flowing if self._last else monotonic() - self._since > START_SECONDS
-        return (
-            "no frames are arriving" if stopped and self.activity != "idle" and not self._intake.fault else ""
-        )
+        return "no frames are arriving" if self._starved else ""
 
     def _keep_house(self, attended: bool) -> None:
         if not self._intake.is_alive():
@@ -205,15 +207,19 @@ class Daemon:
         if isinstance(fault := self._intake.fault, SetupError) and not attended:
             raise fault
         if self.activity == "monitor":
-            if self._stream_problem() or (
-                fault and (self._last or monotonic() - self._since > START_SECONDS)
-            ):
+            if self._starved or self._cut_windows >= CUT_WINDOWS:
                 self.latch.observe("no_frames", "Monitoring lost the signal.")
         elif self.activity != "idle" and monotonic() - self._since > TIME_LIMIT_SECONDS:
             self.begin("idle")
         self.sitting.recorder.watch(self.activity == "monitor" or self.latch.alarm is not None)
         status = self.status()
         self._indicator.show(status)
+        for problem in status.problems:
+            if problem not in self._logged:
+                log.error("%s", problem)
+        if self._logged and not status.problems:
+            log.warning("all is well again")
+        self._logged = status.problems
         if self._intake.responsive:
             notify("WATCHDOG=1", f"STATUS={'; '.join([status.activity, *status.problems])}")
 

@@ -44,10 +44,10 @@ class Sitting:
     def __init__(self, classifier: Classifier, recorder: Recorder) -> None:
         self.classifier, self.recorder = classifier, recorder
         self.baseline: Scan | None = None
+        self.last: Reading | None = None
         self.emulated = False
         self.trend = Trend()
         self._baseline_frames: FrameSource | None = None
-        self._verdicts = 0
         self._began = time.monotonic()
 
     @classmethod
@@ -57,7 +57,7 @@ class Sitting:
         bundle = load_bundle(model)
         classifier = Classifier(bundle, runtime, subject)
         for sample in bundle.samples[:1]:  # so that no frame waits while Numba compiles
-            classifier.classify(sample.frames)
+            classifier.classify_sample(sample)
         setup = Setup(
             model=bundle.manifest.name,
             model_source=str(Path(model).resolve()) if find_bundle(model) == Path(model) else model,
@@ -81,9 +81,11 @@ class Sitting:
 
     def judge(self, kind: Kind, frames: Sequence[Frame], arrived: float) -> Reading:
         verdict = self.classifier.classify(frames, self.baseline, self.recorder.setup.weak_side)
-        self._verdicts += 1
-        number, seconds = self._verdicts, arrived - self._began
+        number, seconds = self.last.number + 1 if self.last else 1, arrived - self._began
         stored = self.recorder.add(number, seconds, kind, verdict, frames, self._baseline_frames)
         self.trend.add(seconds, verdict)
         exam, done = self.recorder.exam if stored else None, time.monotonic()
-        return Reading(number, kind, verdict, exam, frames, self.baseline, self.classifier, arrived, done)
+        self.last = Reading(
+            number, kind, verdict, exam, frames, self.baseline, self.classifier, arrived, done
+        )
+        return self.last

@@ -6,7 +6,7 @@ from matplotlib.colors import CenteredNorm, LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from edge.drawing import CONDUCTIVE, RESISTIVE
+from edge.drawing import ANATOMY, CONDUCTIVE, RESISTIVE, Look
 from edge.picture import AXIS, DIRECTIONS, Picture
 
 COLOURS = LinearSegmentedColormap.from_list(
@@ -14,37 +14,49 @@ COLOURS = LinearSegmentedColormap.from_list(
 )
 
 
-def figure(picture: Picture, numbers: tuple[int, ...], title: str, caption: str) -> Figure:
+def figure(picture: Picture, look: Look, numbers: tuple[int, ...], title: str, caption: str) -> Figure:
     """`numbers` are the electrodes', counter-clockwise from the nose."""
+    colours = "Greys" if look == "anatomy" else COLOURS
     drawn = Figure((10, 5.2), layout="constrained")
     axes = drawn.subplot_mosaic([["head", "curves"], ["head", "all"]], width_ratios=[1.35, 1])
     drawn.suptitle(title, fontweight="bold", parse_math=False)
     drawn.supxlabel(caption, fontsize="small", wrap=True, parse_math=False)
 
     image = axes["head"].imshow(
-        np.ma.masked_where(np.hypot.outer(AXIS, AXIS) > 1.02, picture.image),
-        COLOURS,
+        picture.image,
+        colours,
         CenteredNorm(),
         origin="lower",
         extent=(-1, 1, -1, 1),
+        interpolation="bilinear",
     )
     drawn.colorbar(image, label="resistive (-)    contrast    conductive (+)", shrink=0.7)
     _draw_head(axes["head"], numbers)
-    place, value = picture.peak
-    axes["head"].plot(place.real, place.imag, "w+" if value > 0 else "w_", markersize=12, markeredgewidth=2)
+    if look == "finding":
+        place, value = picture.peak
+        axes["head"].plot(
+            place.real, place.imag, "w+" if value > 0 else "w_", markersize=12, markeredgewidth=2
+        )
+    else:
+        axes["head"].set_title(ANATOMY if look == "anatomy" else "No finding: this is noise, scaled up.")
 
     axes["curves"].axhline(0, color="0.7", linewidth=0.7)
     axes["curves"].plot(AXIS, picture.profiles[0], "k-", label="left to right")
     axes["curves"].plot(AXIS, picture.profiles[DIRECTIONS // 2, ::-1], "k--", label="back to nose")
-    axes["curves"].set(title="VHED profiles", xlim=(-1, 1), ylabel="summed contrast")
+    axes["curves"].set(title="VHED profiles", xlim=(-1, 1), xticks=[-1, 0, 1], ylabel="summed contrast")
     axes["curves"].legend(frameon=False, fontsize="small")
 
     half_step = 90 / DIRECTIONS
     extent = -1, 1, -half_step, 180 - half_step
     axes["all"].imshow(
-        picture.profiles, COLOURS, CenteredNorm(), origin="lower", extent=extent, aspect="auto"
+        picture.profiles, colours, CenteredNorm(), origin="lower", extent=extent, aspect="auto"
     )
-    axes["all"].set(xlabel="position, in radii", ylabel="direction of k, degrees", yticks=[0, 45, 90, 135])
+    axes["all"].set(
+        xlabel="position, in radii",
+        xticks=[-1, 0, 1],
+        ylabel="direction of k, degrees",
+        yticks=[0, 45, 90, 135],
+    )
     return drawn
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from markupsafe import Markup
 
-from edge.drawing import svg
+from edge.drawing import look, svg
 from edge.picture import picture
 from edge.store.index import Store
 from edge.store.records import Entry, Exam
@@ -39,5 +39,5 @@ def _drawings(store: Store, exam: Exam, entry: Entry) -> str:
         drawn = picture(replay.classifier.dn_matrix(replay.frames(entry), replay.baseline(entry.baseline)))
     except StrokeEitError as error:
         return f"No picture: {error}"
-    faint = entry.verdict.verdict == "none"
-    return Markup(svg.head(drawn, faint) + svg.profiles(drawn, faint))
+    shows = look(entry.verdict, replay.classifier.bundle)
+    return Markup(svg.head(drawn, shows) + svg.profiles(drawn, shows))

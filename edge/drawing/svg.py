@@ -9,7 +9,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image, ImageColor
 
-from edge.drawing import CONDUCTIVE, RESISTIVE
+from edge.drawing import ANATOMY, CONDUCTIVE, GREY, RESISTIVE, Look
 from edge.picture import AXIS, DIRECTIONS, Picture
 from edge.trend import Point
 
@@ -24,25 +24,25 @@ def percent(probability: float) -> str:
 TEMPLATES = Environment(
     loader=PackageLoader("edge.drawing"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
 )
-TEMPLATES.globals |= {"conductive": CONDUCTIVE, "resistive": RESISTIVE, "grey": "#8591a3"}
+TEMPLATES.globals |= {"conductive": CONDUCTIVE, "resistive": RESISTIVE, "grey": GREY, "anatomy": ANATOMY}
 TEMPLATES.filters |= {"percent": percent, "clock": lambda seconds: timedelta(seconds=round(seconds))}
 
 
-def head(picture: Picture | None = None, faint: bool = False) -> str:
-    """The head from above. The picture is scaled to its peak, so draw it `faint` where that is noise."""
-    drawn = picture and {"png": _png(picture), "place": picture.peak[0], "value": picture.peak[1]}
-    return TEMPLATES.get_template("head.svg").render(picture=drawn, faint=faint)
+def head(picture: Picture | None = None, look: Look = "finding") -> str:
+    """The head from above. Only a finding is drawn in full colour."""
+    drawn = picture and {"png": _png(picture, look), "place": picture.peak[0], "value": picture.peak[1]}
+    return TEMPLATES.get_template("head.svg").render(picture=drawn, look=look)
 
 
-def profiles(picture: Picture, faint: bool = False) -> str:
+def profiles(picture: Picture, look: Look = "finding") -> str:
     """Across the head and along it."""
     across, along = picture.profiles[0], picture.profiles[DIRECTIONS // 2, ::-1]
-    scale = max(np.abs([across, along]).max(), 1e-12) * (4 if faint else 1)
+    scale = max(np.abs([across, along]).max(), 1e-12) * (4 if look == "noise" else 1)
     curves = [
         (" ".join(f"{80 * s:.1f},{-34 * y / scale:.1f}" for s, y in zip(AXIS, curve, strict=True)), *ends)
         for curve, ends in [(across, ("left", "right")), (along, ("back", "nose"))]
     ]
-    return TEMPLATES.get_template("profiles.svg").render(curves=curves)
+    return TEMPLATES.get_template("profiles.svg").render(curves=curves, look=look)
 
 
 def trend(points: Sequence[Point]) -> str:
@@ -58,10 +58,11 @@ def trend(points: Sequence[Point]) -> str:
     return TEMPLATES.get_template("trend.svg").render(marks=marks, first=first, last=first + span)
 
 
-def _png(picture: Picture) -> str:
+def _png(picture: Picture, look: Look) -> str:
     """Colour gives the sign and opacity the strength, so that it suits any background."""
     level = picture.image[::-1, :, None] / max(abs(picture.peak[1]), 1e-12)
-    colour = np.where(level > 0, ImageColor.getrgb(CONDUCTIVE), ImageColor.getrgb(RESISTIVE))
+    above, below = (GREY, GREY) if look == "anatomy" else (CONDUCTIVE, RESISTIVE)
+    colour = np.where(level > 0, ImageColor.getrgb(above), ImageColor.getrgb(below))
     pixels = np.dstack([colour, 255 * level**2]).astype(np.uint8)
     Image.fromarray(pixels).save(file := BytesIO(), "png", compress_level=1)
     return b64encode(file.getvalue()).decode()

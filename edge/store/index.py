@@ -42,7 +42,7 @@ LAST_ID = 2**63 - 1
 
 
 class StoreError(StrokeEitError):
-    """The disk is full, read-only or damaged."""
+    """The disk is full or read-only, or the index is damaged or too new."""
 
 
 class NoSuchExam(InputError):
@@ -62,7 +62,7 @@ class Store:
             self._database = sqlite3.connect(index, isolation_level=None, check_same_thread=False)
             (version,) = self._run("PRAGMA user_version").fetchone()
             if version > VERSION:
-                raise InputError(f"{index} has format {version}, newer than {VERSION}: update stroke-eit")
+                raise StoreError(f"{index} has format {version}, newer than {VERSION}: update stroke-eit")
             for pragma in "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON":
                 self._run(f"PRAGMA {pragma}")
             if version < VERSION:

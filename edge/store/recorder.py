@@ -1,6 +1,5 @@
 """Writes one exam as it happens: frames first, then the verdict that points at them."""
 
-import logging
 import os
 import shutil
 import time
@@ -15,8 +14,6 @@ from edge.verdict import Verdict
 from firmware_interface.errors import StrokeEitError
 from firmware_interface.frame import Frame
 from firmware_interface.recording import RecordingWriter
-
-log = logging.getLogger(__name__)
 
 RESERVE_BYTES = 16 * 2**20
 """Left free, because even deleting an exam takes some room."""
@@ -79,12 +76,8 @@ class Recorder:
                 store.add_entry(exam, entry)
         except StrokeEitError as error:
             self._end_recording()  # its tail may be torn
-            if not self.fault:
-                log.error("NOT RECORDING: %s", error)
             self.fault = str(error)
             return False
-        if self.fault:
-            log.warning("recording again")
         self.fault = ""
         return True
 

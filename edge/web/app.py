@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Thread
@@ -76,6 +77,7 @@ def serving(daemon: Daemon, address: Address, showcase: Showcase | None = None) 
         limit_concurrency=MAX_CONNECTIONS,
         timeout_graceful_shutdown=1,
     )
+    sys.setswitchinterval(0.001)  # the longest that a request can keep the daemon from the interpreter
     with _listener(address) as listener:
         server = uvicorn.Server(config)
         thread = Thread(target=server.run, args=[[listener]], name="web", daemon=True)

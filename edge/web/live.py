@@ -4,18 +4,16 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 
 import msgspec
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.responses import Response, StreamingResponse
 
 from edge.daemon.service import Daemon
 from edge.daemon.status import Activity, Status
-from edge.drawing import svg
+from edge.drawing import Look, look, svg
 from edge.picture import Picture
 from edge.store.records import Note
 from edge.verdict import Side
 from edge.web.endpoint import Endpoint, json_response
 from edge.web.guard import refusal
-from edge.web.metrics import Metrics
 
 SVG = "image/svg+xml"
 EVENT_SECONDS, HEARTBEAT_EVENTS = 0.1, 10
@@ -66,7 +64,9 @@ class LiveApi:
 
     def metrics(self) -> Response:
         """Counters and gauges for Prometheus."""
-        return Response(generate_latest(Metrics(self.daemon.status())), media_type=CONTENT_TYPE_LATEST)
+        from edge.web.metrics import exposition  # most devices are never scraped, and keep the memory
+
+        return exposition(self.daemon.status())
 
     def contacts(self) -> Status:
         """Check each electrode's contact, for up to three minutes."""
@@ -118,11 +118,13 @@ class LiveApi:
         self.daemon.begin(activity)
         return self.daemon.status()
 
-    def _drawing(self, draw: Callable[[Picture, bool], str]) -> Response:
+    def _drawing(self, draw: Callable[[Picture, Look], str]) -> Response:
         reading = self.daemon.reading
         if not reading or not reading.picture:
             return refusal(404, "no verdict with a picture is current")
-        return Response(draw(reading.picture, reading.verdict.verdict == "none"), media_type=SVG)
+        return Response(
+            draw(reading.picture, look(reading.verdict, reading.classifier.bundle)), media_type=SVG
+        )
 
     async def _events(self) -> AsyncIterator[bytes]:
         """Nothing queues for a client: a slow one skips to the newest status."""

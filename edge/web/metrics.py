@@ -3,13 +3,19 @@
 from collections.abc import Iterator
 
 from msgspec.structs import asdict
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
+from starlette.responses import Response
 
 from edge.daemon.status import Status
 
 
-class Metrics(Collector):
+def exposition(status: Status) -> Response:
+    return Response(generate_latest(_Metrics(status)), media_type=CONTENT_TYPE_LATEST)
+
+
+class _Metrics(Collector):
     def __init__(self, status: Status) -> None:
         self.status = status
 

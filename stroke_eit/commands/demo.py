@@ -1,25 +1,21 @@
-from collections import deque
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 
 import click
 
 from edge.daemon.service import Daemon
 from edge.daemon.showcase import Showcase, baseline_of
-from edge.daemon.sitting import Reading, Sitting
+from edge.daemon.sitting import Sitting
+from edge.daemon.status import Activity
 from edge.samples import Sample
 from edge.verdict import Verdict
 from edge.web.pairing import Address
-from firmware_interface.errors import InputError, StrokeEitError
+from firmware_interface.errors import InputError
 from firmware_interface.profile import Profile
 from stroke_eit import options
 from stroke_eit.commands.serve import page, stop_on_signals
 from stroke_eit.terminal import show
-
-T = TypeVar("T")
 
 
 @click.command()
@@ -65,22 +61,19 @@ def command(model: str, runtime: str, keep: bool, http: Address, as_json: bool) 
 
 
 def _scan(sample: Sample, showcase: Showcase, daemon: Daemon, running: Future[None]) -> Verdict:
-    def until(ready: Callable[[], T | None]) -> T:
-        while (result := ready()) is None:
+    def measure(activity: Activity, case: str) -> None:
+        showcase.play(case)
+        daemon.begin(activity)
+        while daemon.activity == activity:
             if wait([running], 0.01).done:
                 raise click.Abort
-            if problems := daemon.status().problems:
-                raise StrokeEitError(problems[0])
-        return result
+        daemon.begin("idle")
 
-    scans: deque[Reading] = deque(maxlen=1)
     daemon.new_exam(sample.name)
     if sample.reference:
-        showcase.play(baseline_of(sample.name))
-        daemon.begin("baseline")
-        until(lambda: daemon.sitting.baseline)
-        daemon.begin("idle")
-    showcase.play(sample.name)
-    daemon.report = scans.append
-    daemon.begin("scan")
-    return until(lambda: scans.pop() if scans else None).verdict
+        measure("baseline", baseline_of(sample.name))
+    measure("scan", sample.name)
+    scanned = daemon.sitting.last
+    if not scanned or scanned.kind != "scan" or bool(sample.reference) != bool(scanned.baseline):
+        raise InputError(f"the model's sample {sample.name} could not be measured")
+    return scanned.verdict

@@ -5,6 +5,7 @@ import click
 
 from edge.bundle import load_bundle
 from edge.classifier import Classifier
+from edge.drawing import look
 from edge.picture import picture
 from edge.quality import BadSignal
 from edge.wording import wording
@@ -12,7 +13,6 @@ from firmware_interface.errors import InputError, OutputError
 from firmware_interface.files import read
 from firmware_interface.profile import Profile
 from stroke_eit import options
-from stroke_eit.api import baseline
 from stroke_eit.terminal import printable
 
 
@@ -37,7 +37,8 @@ def command(
         if out.exists():
             raise OutputError(f"{out} exists already: name it with --out to replace it")
     classifier = Classifier(load_bundle(model), subject=(profile or Profile()).subject)
-    frames, before = partial(read, file, profile), baseline(classifier, reference, profile)
+    frames = partial(read, file, profile)
+    before = classifier.baseline_or_fault(read(reference, profile)) if reference else None
     if isinstance(before, BadSignal):
         raise InputError(f"{reference} cannot be a reference: {before}")
     try:
@@ -50,7 +51,9 @@ def command(
     marks = f"Model {verdict.model}.{' Emulated data.' * first.emulated} Research use only."
     caption = "\n".join(filter(None, [verdict.reason, f"{words.meaning} {marks}"]))
     try:
-        figure(drawn, first.pattern.numbers, title, caption).savefig(out, dpi=130)
+        figure(drawn, look(verdict, classifier.bundle), first.pattern.numbers, title, caption).savefig(
+            out, dpi=130
+        )
     except OSError as error:
         raise OutputError(f"cannot write {out}: {error.strerror}") from error
     click.echo(out)

@@ -53,7 +53,6 @@ def command(
     if idle and not http:
         raise click.UsageError("--idle waits for the operator's page, so it needs --http")
     logging.basicConfig(format="%(levelname)s: %(message)s")
-    logging.getLogger("edge").setLevel(logging.INFO)
     device = profile or Profile()
     sitting = Sitting.first(home(), model, runtime, device.subject, weak_side)
     if reference:

@@ -1,10 +1,20 @@
+from dataclasses import replace
+
+import msgspec
 import numpy as np
 import pytest
 from scipy.io import loadmat
 
+from edge.drawing import CONDUCTIVE, look, svg
 from edge.picture import AXIS, DIRECTIONS, picture
+from edge.verdict import BLEED, Verdict
 from firmware_interface.files import read
+from firmware_interface.frame import Frame
+from firmware_interface.pattern import Pattern
 from tests.tanks import METAL, PLASTIC, frame_of, tank_impedance
+from training.head.cases import draw_cases
+from training.head.exposure import Exposure, measure
+from training.head.simulation import SPLITS, simulate
 
 # Each object's sign, its empty tank, and its hour on a clock face in the authors' photos (model-labelled).
 KIT4 = {
@@ -33,11 +43,37 @@ def test_a_simulated_object_shows_in_its_place_in_the_image_and_the_profiles(tan
         assert abs(complex(across, -along) - centre) < 0.15
 
 
-def test_a_faint_object_has_the_mass_that_the_theory_gives(tank_classifier):
-    frames, empty = [frame_of(tank_impedance(1.2, 0j))], [frame_of(tank_impedance())]
-    drawn, _ = pictures(tank_classifier, frames, empty)
-    mass, blur = np.pi * 0.2**2 * 0.2 / 2.2, (1 - np.exp(-0.35 * 2.5**2)) / (0.35 * np.pi)
-    assert drawn.peak[1] == pytest.approx(mass * blur, rel=0.15)
+def test_a_faint_object_has_the_mass_that_the_theory_gives():
+    n, contrast, radius = np.repeat(np.arange(1, 17), 2), 0.05, 0.1
+    drawn = picture(np.diag(n * (1 + contrast * radius ** (2 * n)) / (1 - contrast * radius ** (2 * n))))
+    mass, blur = np.pi * radius**2 * contrast, (1 - np.exp(-0.35 * 2.5**2)) / (0.35 * np.pi)
+    assert drawn.peak[1] == pytest.approx(mass * blur, rel=0.02)
+
+
+def test_on_simulated_heads_left_is_left(tank_classifier):
+    """Bleeds of 30 mL or more against a baseline, with the benchmark's drift and device errors at 60 dB."""
+    rng, pattern, sides = np.random.default_rng(0), Pattern.skip(16, 2), []
+    cases = draw_cases(simulate(SPLITS["test"], 16, 12, rng), "change", 15, 0, 0, rng)
+    scans, baselines = measure(cases, "change", pattern, Exposure(), rng)
+    for row in np.flatnonzero((cases.label == BLEED) & (cases.ml >= 30)):
+        frames, before = ([Frame(pattern, 1e-4 * ohms[row], 1e-4)] for ohms in (scans, baselines))
+        place, value = picture(tank_classifier.dn_matrix(frames, tank_classifier.baseline(before))).peak
+        sides.append((cases.centre[row, 0] < 0, place.real < 0, value > 0))
+    left, drawn_left, conductive = np.transpose(sides)
+    print(f"{np.sum((left == drawn_left) & conductive)} of {len(sides)}")
+    assert 3 < left.sum() < len(left) - 3
+    assert np.mean((left == drawn_left) & conductive) >= 0.9
+
+
+def test_a_skull_is_never_drawn_as_a_lesion(tank_classifier):
+    bundle, drawn = (
+        tank_classifier.bundle,
+        picture(tank_classifier.dn_matrix([frame_of(tank_impedance(METAL))])),
+    )
+    head = replace(bundle, manifest=msgspec.structs.replace(bundle.manifest, purpose="head"))
+    single, change = (Verdict(verdict="bleed", mode=mode, model="head") for mode in ("single", "change"))
+    assert [look(single, head), look(change, head), look(single, bundle)] == ["anatomy", "finding", "finding"]
+    assert CONDUCTIVE not in svg.head(drawn, "anatomy") + svg.profiles(drawn, "anatomy")
 
 
 @pytest.mark.parametrize("number", [3, 4])

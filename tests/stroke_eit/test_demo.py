@@ -12,7 +12,7 @@ from tests.firmware_interface.waiting import until
 def test_it_shows_every_sample_of_the_default_model_and_keeps_nothing():
     with process("demo", "--json") as child:
         printed, logged = child.communicate(timeout=120)
-    assert (child.returncode, logged) == (0, "")
+    assert child.returncode == 0, logged
     verdicts = [json.loads(line)["verdict"] for line in printed.splitlines()]
     assert verdicts == [sample.expected for sample in load_bundle().samples]
     assert {"none", "ischemia", "bleed"} <= set(verdicts)

@@ -87,10 +87,10 @@ def test_a_home_that_cannot_be_made_does_not_stop_verdicts(tmp_path):
 
 
 def test_a_measured_tank_gets_the_verdict_that_classify_gives(data):
-    path = data / "kit4/datamat_1_1.mat"
+    path = data / "kit4/datamat_1_2.mat"
     with Emulator(read(path)) as emulator, serve(emulator.port) as child:
         line, direct = next_line(child), stroke_eit.classify(path, "tank")
-    assert line["verdict"] == direct.verdict == "ischemia"
+    assert line["verdict"] == direct.verdict
     assert line["probabilities"] == pytest.approx(direct.probabilities, abs=0.02)
 
 

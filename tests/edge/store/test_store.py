@@ -69,7 +69,7 @@ def test_a_newer_or_damaged_index_is_refused():
     Store(home()).close()
     with closing(sqlite3.connect(home() / "exams/index.sqlite")) as database:
         database.execute("PRAGMA user_version = 2")
-    with pytest.raises(InputError, match="update stroke-eit"):
+    with pytest.raises(StoreError, match="update stroke-eit"):
         Store(home())
     (home() / "exams/index.sqlite").write_text("not a database" * 99)
     with pytest.raises(StoreError, match="not a database"):
