@@ -179,7 +179,9 @@ class Daemon:
     def _judge(self, kind: Kind, frames: list[Frame], arrived: float) -> None:
         reading = self.sitting.judge(kind, frames, arrived)
         self.counters.verdicts += 1
-        self.counters.unstored_verdicts += reading.exam is None
+        if reading.exam is None:
+            self.counters.unstored_verdicts += 1
+            self._log(self.status().problems)
         if kind == "monitor":
             self.latch.hear(reading.verdict)
         self._reading = reading
@@ -214,14 +216,17 @@ class Daemon:
         self.sitting.recorder.watch(self.activity == "monitor" or self.latch.alarm is not None)
         status = self.status()
         self._indicator.show(status)
-        for problem in status.problems:
-            if problem not in self._logged:
-                log.error("%s", problem)
-        if self._logged and not status.problems:
-            log.warning("all is well again")
-        self._logged = status.problems
+        self._log(status.problems)
         if self._intake.responsive:
             notify("WATCHDOG=1", f"STATUS={'; '.join([status.activity, *status.problems])}")
+
+    def _log(self, problems: list[str]) -> None:
+        for problem in problems:
+            if problem not in self._logged:
+                log.error("%s", problem)
+        if self._logged and not problems:
+            log.warning("all is well again")
+        self._logged = problems
 
     def _own_up_to_restart(self) -> None:
         """Whoever was relying on an alarm must learn that the daemon died meanwhile."""

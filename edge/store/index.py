@@ -5,7 +5,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -155,6 +155,9 @@ class Store:
             yield
         except (OSError, sqlite3.DatabaseError) as error:
             cause = getattr(error, "strerror", None) or error
+            with suppress(OSError):  # SQLite calls this an I/O error
+                if not shutil.disk_usage(self.folder).free:
+                    cause = "the disk is full to the last byte, so remove some other file first"
             raise StoreError(f"cannot use the exams in {self.folder}: {cause}") from error
 
     def _in_use(self, exam: int) -> bool:

@@ -8,7 +8,7 @@ import msgspec
 from edge.home import home
 from edge.runtimes import RUNTIMES
 from edge.store.exports import FORMATS
-from edge.store.index import Store
+from edge.store.index import Store, StoreError
 from firmware_interface.errors import OutputError
 from firmware_interface.recording import create
 from stroke_eit import options
@@ -97,9 +97,9 @@ def export(store: Store, exam: int, out: Path) -> None:
     try:
         with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
             file.writelines(pieces)
-    except OSError as error:
+    except (OSError, StoreError) as error:
         out.unlink()
-        raise OutputError(f"cannot write {out}: {error.strerror}") from error
+        raise OutputError(f"cannot write {out}: {getattr(error, 'strerror', error)}") from error
 
 
 @command.command()

@@ -175,7 +175,6 @@ def test_a_full_disk_stops_recording_but_not_classifying_and_deletes_nothing(mon
             until(lambda: made.daemon.counters.unstored_verdicts > 2)
             assert (made.readings[-1].exam, made.readings[-1].verdict.verdict) == (None, "bleed")
             assert "NOT RECORDING" in made.daemon.status().problems[-1]
-            until(lambda: "NOT RECORDING" in caplog.text)
         until(lambda: made.readings[-1].exam == before.exam)
     assert caplog.text.count("NOT RECORDING") == 1
     with Store(home()) as store:
