@@ -1,12 +1,10 @@
 """Gaussian elimination for the small dense matrices of VHED."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from edge.vhed.kernel import kernel
 from edge.vhed.lanes import WIDTH, load, store
-
-kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 # A row is exchanged when its pivot is this many times smaller than the best. That bounds
 # growth much as partial pivoting does, and is seldom needed.

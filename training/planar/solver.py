@@ -16,7 +16,7 @@ from skfem.helpers import dot, grad
 
 from edge.disc import orders
 from edge.reciprocity import Reals
-from edge.vhed.elimination import kernel
+from edge.vhed.kernel import kernel
 from edge.vhed.lanes import WIDTH, load, store
 
 
