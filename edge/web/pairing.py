@@ -1,13 +1,13 @@
 """Where the page listens, and the secret that it asks for anywhere but on loopback."""
 
 import ipaddress
-import os
 import re
 import secrets
 import socket
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from edge.system import durable
 from firmware_interface.errors import InputError
 
 
@@ -59,15 +59,11 @@ def device_secret(home: Path) -> str:
     """Made on first use. Delete its file and restart to unpair every phone."""
     path = home / "secret"
     try:
-        if not path.exists() or not path.stat().st_size:
-            home.mkdir(0o700, parents=True, exist_ok=True)
-            path.touch(0o600)
-            with path.open("w") as file:
-                print(secrets.token_urlsafe(24), file=file, flush=True)
-                os.fsync(file.fileno())
+        if not path.exists():
+            durable.write(path, f"{secrets.token_urlsafe(24)}\n".encode())
         secret = path.read_text(errors="replace").strip()
     except OSError as error:
-        raise InputError(f"cannot keep the pairing secret in {path}: {error.strerror}") from error
+        raise InputError(f"cannot keep the pairing secret in {path}: {error.strerror or error}") from error
     if not re.fullmatch(r"[A-Za-z0-9_-]{20,}", secret):
         raise InputError(
             f"{path} must hold 20 or more letters, digits, - or _; delete it to get a new secret"

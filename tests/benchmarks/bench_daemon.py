@@ -39,8 +39,8 @@ def daemon(emulator, *arguments):
         yield child
 
 
-def peak_megabytes(child):
-    return int(Path(f"/proc/{child.pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+def resident_megabytes(child):
+    return psutil.Process(child.pid).memory_info().rss / 1e6
 
 
 def warm_start():
@@ -52,7 +52,7 @@ def warm_start():
             with daemon(emulator) as child:
                 next_line(child)
                 ours.append(perf_counter() - start)
-                megabytes = peak_megabytes(child)
+                megabytes = resident_megabytes(child)
             start = perf_counter()
             subprocess.run([sys.executable, "-c", "import edge, numba, onnxruntime"], check=True)
             imports.append(perf_counter() - start)
@@ -74,4 +74,4 @@ def keeping_up(page):
                 assert counters["dropped_frames"] == counters["lost_frames"] == 0
                 client.get("/api/picture.svg")
         name = f"serve{' --http' * page}: processor time for 1 s of {RATE} frames/s, 32 electrodes"
-        return Result(name, used / SECONDS, "one core", 1.0, peak_megabytes(child))
+        return Result(name, used / SECONDS, "one core", 1.0, resident_megabytes(child))

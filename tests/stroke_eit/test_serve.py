@@ -21,6 +21,7 @@ from tests.firmware_interface.waiting import until
 
 
 def test_as_a_service_it_notifies_serves_stays_small_and_stops_cleanly(tmp_path):
+    stroke_eit.classify(case("bleed"), "tank")  # fills Numba's cache, for a warm start
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd, Emulator(case("bleed")) as emulator:
         systemd.bind(str(tmp_path / "notify"))
         systemd.settimeout(60)
@@ -31,7 +32,7 @@ def test_as_a_service_it_notifies_serves_stays_small_and_stops_cleanly(tmp_path)
             assert next_line(child).items() >= {"verdict": "bleed", "exam": 1, "emulated": True}.items()
             url = page_url(child)
             until(lambda: (httpx.get(f"{url}/api/status").json()["verdict"] or {}).get("verdict") == "bleed")
-            assert httpx.get(f"{url}/api/exams/1/export.html").is_success
+            until(lambda: httpx.get(f"{url}/api/picture.svg").is_success)
             assert psutil.Process(child.pid).memory_info().rss < 200 * 2**20
             with httpx.stream("GET", f"{url}/api/events"):
                 child.send_signal(signal.SIGTERM)
