@@ -184,6 +184,7 @@ class Daemon:
             self._log(self.status().problems)
         if kind == "monitor":
             self.latch.hear(reading.verdict)
+            self.sitting.recorder.watch(True)
         self._reading = reading
         self.report(reading)
         if kind == "scan":

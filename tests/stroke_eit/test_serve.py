@@ -48,7 +48,6 @@ def test_a_daemon_that_died_while_monitoring_raises_an_alarm_when_it_returns():
     with Emulator(case("none")) as emulator:
         with serve(emulator.port) as child, Store(home()) as store:
             next_line(child)
-            next_line(child)
             assert not store.abandoned()
         with serve(emulator.port, "--http", "0", "--idle") as child:
             status = httpx.get(f"{page_url(child)}/api/status", timeout=60).json()

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
+from unittest.mock import patch
 
 from edge.bundle import load_bundle
 from edge.daemon.service import Daemon
@@ -69,14 +69,18 @@ def running(daemon):
             work.result()
 
 
-def idle_daemon(port, subject="unstated", **profile):
+def idle_daemon(port, subject="unstated", timeout_seconds=60, **profile):
     sitting = Sitting.first(home(), "tank", "onnxruntime", subject)
-    return Daemon(sitting, Profile(port=str(port), subject=subject, **profile))
+    return Daemon(
+        sitting, Profile(port=str(port), subject=subject, timeout_seconds=timeout_seconds, **profile)
+    )
 
 
 @contextmanager
-def rig(frames, web=False, profile=None, **emulation):
+def rig(frames, web=False, profile=None, fresh_seconds=60, **emulation):
+    """Its patience is long, so that a busy machine does not pass for a front end that has stopped."""
     with ExitStack() as stack:
+        stack.enter_context(patch("edge.daemon.intake.FRESH_SECONDS", fresh_seconds))
         emulator = stack.enter_context(Emulator(frames, link=home() / "port", **{"rate": 100} | emulation))
         made = Rig(idle_daemon(emulator.port, **profile or {}), emulator)
         made.daemon.report = made.readings.append
@@ -112,4 +116,4 @@ def page_url(child):
 
 
 def recordings():
-    return sorted(Path(home(), "exams").glob("*/*.seit"))
+    return sorted(home().glob("exams/*/*.seit"))

@@ -43,10 +43,9 @@ def test_no_frame_of_the_last_subject_reaches_the_next_scan():
             )
 
 
-def test_a_verdict_expires_when_frames_stop_and_does_not_come_back(monkeypatch):
-    monkeypatch.setattr(intake, "FRESH_SECONDS", 0.5)
+def test_a_verdict_expires_when_frames_stop_and_does_not_come_back():
     muted = Event()
-    options = {"tamper": lambda data: b"" if muted.is_set() else data, "profile": {"timeout_seconds": 600}}
+    options = {"tamper": lambda data: b"" if muted.is_set() else data, "fresh_seconds": 0.5}
     with rig(case("none"), **options) as made:
         until(lambda: made.next_reading("scan") and made.daemon.status().verdict)
         muted.set()
@@ -60,8 +59,7 @@ def test_a_verdict_expires_when_frames_stop_and_does_not_come_back(monkeypatch):
 
 def test_a_stuck_daemon_shows_no_verdict_drops_the_oldest_frames_and_stops_the_current(monkeypatch):
     monkeypatch.setattr(intake, "QUEUE_FRAMES", 16)
-    monkeypatch.setattr(intake, "FRESH_SECONDS", 0.3)
-    with rig(case("none")) as made, closing(Gate()) as gate:
+    with rig(case("none"), fresh_seconds=0.3) as made, closing(Gate()) as gate:
         made.daemon.report = gate
         made.daemon.begin("monitor")
         until(lambda: made.daemon.counters.dropped_frames > 20 and made.daemon.status().verdict is None)
@@ -109,9 +107,8 @@ def test_a_frozen_stream_is_bad_signal():
     assert "frozen" in verdict.reason
 
 
-def test_a_slow_front_end_gives_the_same_verdict(monkeypatch):
-    monkeypatch.setattr(intake, "FRESH_SECONDS", 0.05)  # far less than the time between frames
-    with rig(case("ischemia"), rate=5) as made:
+def test_a_slow_front_end_gives_the_same_verdict():
+    with rig(case("ischemia"), rate=5, fresh_seconds=0.05) as made:
         assert made.next_reading("scan").verdict.verdict == "ischemia"
 
 

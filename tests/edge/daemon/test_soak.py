@@ -37,7 +37,7 @@ class BadCable(WireFirmware):
 
 def test_through_damage_and_unplugs_the_model_gets_the_intact_frames_and_no_others():
     chance, memory, windows, intact = random.Random(0), [], [], 0
-    with running(idle_daemon(home() / "port", timeout_seconds=60)) as daemon:
+    with running(idle_daemon(home() / "port")) as daemon:
         daemon.report, counted = lambda reading: windows.append(reading.frames), daemon.counters
         daemon.begin("monitor")
         for seed in range(UNPLUGS):
