@@ -55,7 +55,7 @@ def _kuopio_frame(milliamperes: NDArray, sensing: NDArray, volts: NDArray, *, cl
     if not np.isfinite(volts).all():
         raise InputError(f"voltage {np.isfinite(volts).argmin() + 1} is not a finite number")
     injection, pair = np.divmod(np.arange(volts.size), len(plus))
-    pattern, amperes = Pattern.from_currents(milliamperes.T / 1e3, injection, plus[pair], minus[pair])
+    pattern, drive_ma = Pattern.from_currents(milliamperes.T, injection, plus[pair], minus[pair])
     if clockwise:
         pattern = pattern.placed([1, *range(pattern.electrodes, 1, -1)])
-    return Frame(pattern, volts, amperes)
+    return Frame(pattern, volts, drive_ma / 1e3)

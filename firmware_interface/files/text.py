@@ -16,6 +16,7 @@ MAX_LINE = 1 << 21
 BLOCK = 1 << 18
 """Characters parsed at once: enough to be quick, and few enough to stay in the cache."""
 THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([\s'.,])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$|#+$)")
 """Not a spreadsheet's error, such as #DIV/0! or ####, which would hide a row."""
 UNIT = re.compile(r"[(\[]?(|-|a|v|hz)[)\]]?", re.IGNORECASE)
@@ -49,8 +50,10 @@ def cells(line: str, separator: str) -> list[str]:
 
 
 def number(cell: str, line: int, name: str = "a value") -> float:
+    grouped = GROUPED.fullmatch(cell)
+    digits = cell.replace(grouped[1], "") if grouped and not THOUSANDS_OR_DECIMAL.fullmatch(cell) else cell
     try:
-        value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+        value = float(digits.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         value = math.nan
     if not math.isfinite(value):

@@ -53,6 +53,10 @@ FORMS = {
     "a row of units": lambda text: text.replace("\n", "\n-,-,-,-,-,Hz,A,V\n", 1),
     "quotes": each_row(lambda row: ",".join(f'"{cell}"' for cell in row.split(","))),
     "quoted decimal commas": lambda text: re.sub(r"(-?\d+)\.([\de-]+)", r'"\1,\2"', text),
+    "thousands with points": lambda text: (
+        text.replace(",", ";").replace(".", ",").replace(";20000,", ";20.000,")
+    ),
+    "thousands with spaces": lambda text: text.replace(",20000.0,", ",20\xa0000,"),
     "reversed columns": each_row(lambda row: ",".join(reversed(row.split(",")))),
     "another column": each_row(lambda row: f'{row},"note, or two"'),
     "trailing commas": each_row(lambda row: row + ","),
