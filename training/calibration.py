@@ -18,6 +18,7 @@ from training.examples import Examples
 
 CONFIDENCE = 0.95
 SPECIFICITY = 0.95
+EVEN_ODDS = 0.5  # a likelier bleed is never excluded, and a less likely one is never announced
 MAX_NEGATIVE_LIKELIHOOD_RATIO = 0.1
 FAMILIAR = 0.999  # the share of calibration rows that lie within the distance limit
 ENOUGH = 20  # rows, to estimate a quantile
@@ -71,7 +72,7 @@ def _band(
 ) -> Band:
     bleed = examples.label == BLEED
     subjects = len(np.unique(examples.subject[bleed]))
-    exclude_below = min(adjusted_threshold(scores[bleed], subjects, sensitivity) or 0.0, 0.5)
+    exclude_below = min(adjusted_threshold(scores[bleed], subjects, sensitivity) or 0.0, EVEN_ODDS)
     others = scores[~bleed]
     enough = len(others) >= ENOUGH
     cleared = np.mean(others < exclude_below) if enough else 0.0
@@ -79,7 +80,7 @@ def _band(
         lost=lost,
         min_snr_db=snr_db,
         exclude_below=exclude_below,
-        bleed_above=max(exclude_below, float(np.quantile(others, SPECIFICITY)) if enough else 0.5),
+        bleed_above=max(float(np.quantile(others, SPECIFICITY)) if enough else 0.0, EVEN_ODDS),
         can_exclude=bool(1 - sensitivity <= MAX_NEGATIVE_LIKELIHOOD_RATIO * cleared),
         max_distance=float(np.quantile(distances, FAMILIAR, method="higher")) * (1 + 1e-3),
         bleeds=subjects,

@@ -1,7 +1,5 @@
 """What a network must offer, and the one that serves tanks and discs."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -67,13 +65,15 @@ class Residual(nn.Module):
 class ShapeAndSize(Network):
     """Sees the direction of the whitened signal and the log of its size, since objects span decades.
 
-    `signal` picks the features to whiten. The last `context` features pass as they are.
+    The first `signal` features are whitened, and the last `context` features pass as they are.
     """
 
-    def __init__(self, signal: Sequence[int], context: int, components: int, width: int, depth: int) -> None:
+    def __init__(
+        self, signal: int, context: int, components: int = 96, width: int = 160, depth: int = 2
+    ) -> None:
         super().__init__()
-        self.signal, self.context = slice(*signal), context
-        self.whitening = Whitening(signal[1] - signal[0], components)
+        self.signal, self.context = slice(signal), context
+        self.whitening = Whitening(signal, components)
         self.body = nn.Sequential(
             nn.Linear(components + 1 + context, width),
             nn.GELU(),

@@ -1,4 +1,4 @@
-"""Features for tanks and discs: the low modes of the ND matrix, and VHED coefficients."""
+"""Features for tanks and discs: the low modes of the ND matrix, VHED coefficients, and then context."""
 
 import msgspec
 import numpy as np
@@ -12,7 +12,6 @@ from edge.vhed import Solver
 from firmware_interface.pattern import Pattern
 
 SNR_DB = (15.0, 90.0)  # the span that the network is told
-CONTEXT = 3  # the last features: noise, electrodes and lost electrodes
 
 
 class PlanarFeatures(msgspec.Struct, frozen=True, kw_only=True, tag="planar"):
@@ -29,8 +28,13 @@ class PlanarFeatures(msgspec.Struct, frozen=True, kw_only=True, tag="planar"):
         return self.linear_modes * (2 * self.linear_modes + 1)
 
     @property
-    def size(self) -> int:
-        return self.linear_size + 2 * self.directions * self.taus * self.coefficients + CONTEXT
+    def vhed_size(self) -> int:
+        return 2 * self.directions * self.taus * self.coefficients
+
+    @property
+    def context_size(self) -> int:
+        """The spectrum and its centre; the noise; the numbers of electrodes, channels and lost electrodes."""
+        return 2 * self.linear_modes + 5
 
     def extractor(self, pattern: Pattern, lost: frozenset[int], mode: Mode) -> Extractor:
         return PlanarExtractor(self, pattern, lost)
@@ -42,7 +46,12 @@ class PlanarExtractor:
         self._fit, self._reciprocity = dn_fit(rest), reciprocity(rest)
         self._low = np.flatnonzero(ORDERS[COLUMNS] <= settings.linear_modes)
         self._low_weights = np.sqrt(ORDERS[ROWS] * ORDERS[COLUMNS])[self._low]
-        self._settings, self._context = settings, (pattern.electrodes / 16, len(lost))
+        self._square = np.zeros((2 * settings.linear_modes,) * 2, np.intp)
+        self._square[COLUMNS[self._low], ROWS[self._low]] = np.arange(len(self._low))
+        self._settings, self._context = (
+            settings,
+            (pattern.electrodes / 16, np.log(rest.channels / 500), len(lost)),
+        )
         tau = np.linspace(-settings.max_tau, settings.max_tau, settings.taus)
         directions = np.pi * np.arange(settings.directions) / settings.directions
         self.solver = Solver(tau, directions, settings.coefficients)
@@ -57,9 +66,21 @@ class PlanarExtractor:
         nd_change = fit.nd_change(change)
         vhed = self.solver.coefficients(dn_matrices(nd_change)).reshape(len(ohms), -1).view(np.float64)
 
-        values = np.empty((len(ohms), self._settings.size), np.float32)
-        values[:, : len(self._low)] = nd_change.take(self._low, axis=1) * self._low_weights
-        values[:, len(self._low) : -CONTEXT] = np.minimum(np.maximum(vhed, -clip), clip)
-        values[:, -CONTEXT] = np.minimum(np.fmax(snr_db, SNR_DB[0]), SNR_DB[1]) / 20
-        values[:, 1 - CONTEXT :] = self._context
-        return Features(values, snr_db, rms(change) / fit.size)
+        linear = nd_change.take(self._low, axis=1) * self._low_weights
+        context = np.empty((len(ohms), 4))
+        context[:, 0] = np.minimum(np.fmax(snr_db, SNR_DB[0]), SNR_DB[1]) / 20
+        context[:, 1:] = self._context
+        parts = linear, np.minimum(np.maximum(vhed, -clip), clip), *self._spectrum(linear), context
+        return Features(np.concatenate(parts, axis=1, dtype=np.float32), snr_db, rms(change) / fit.size)
+
+    def _spectrum(self, linear: Reals) -> tuple[Reals, Reals]:
+        """The eigenvalues of D^1/2 dR D^1/2 about their median, and that median.
+
+        A resistive object can only raise them, and a change of scale moves them all alike. So one that lies
+        below the rest shows a conductive object, however much plastic is beside it.
+        """
+        finite = np.where(np.isfinite(linear), linear, 0)  # LAPACK refuses NaN; `linear` carries it on
+        values = np.linalg.eigvalsh(finite.take(self._square, axis=1))
+        values /= rms(values)[:, None] + 1e-6
+        median = values[:, len(self._square) // 2, None]
+        return np.arcsinh(5 * (values - median)), median

@@ -10,7 +10,7 @@ from edge.channels import usable
 from edge.disc import measure
 from edge.features import FeatureSettings
 from edge.features.base import Extractor
-from edge.features.planar import CONTEXT, PlanarFeatures
+from edge.features.planar import PlanarFeatures
 from edge.quality import Limits
 from edge.quality.rank import belt_rank
 from edge.samples import Sample
@@ -37,9 +37,9 @@ class TankRecipe(Recipe):
     name = "tank"
     purpose = "tank"
     about = (
-        "For the bench: round saline tanks, a quarter of them with a resistive ring or lining, holding up to four "
-        "objects. Any conductive object counts as a bleed, and resistive ones alone as ischemia. A verdict covers "
-        "objects whose share of the area, times |1 - sigma| / (1 + sigma), sums to at least "
+        "For the bench: round saline tanks, a quarter of them with a resistive ring or lining, holding up to "
+        "four objects. Any conductive object counts as a bleed, and resistive ones alone as ischemia. A "
+        "verdict covers objects whose share of the area, times |1 - sigma| / (1 + sigma), sums to at least "
         f"{COVERS['change']} with a reference and {COVERS['single']} without."
     )
 
@@ -111,14 +111,10 @@ class TankRecipe(Recipe):
         )
 
     def network(self, features: FeatureSettings, mode: Mode) -> Network:
-        return ShapeAndSize((0, FEATURES.size - CONTEXT), CONTEXT, components=128, width=160, depth=2)
+        return ShapeAndSize(FEATURES.linear_size + FEATURES.vhed_size, FEATURES.context_size)
 
     def ablations(self, features: FeatureSettings, mode: Mode) -> dict[str, Network]:
-        return {
-            "without VHED": ShapeAndSize(
-                (0, FEATURES.linear_size), CONTEXT, components=128, width=160, depth=2
-            )
-        }
+        return {"without VHED": ShapeAndSize(FEATURES.linear_size, FEATURES.context_size)}
 
     def samples(self, rng: Generator) -> Iterator[Sample]:
         pattern = self._pattern or Pattern.skip(16)
