@@ -16,6 +16,7 @@ ROWS, COLUMNS = np.triu_indices(2 * MODES)
 
 # Standard deviations. The prior falls with the mode, since fine detail barely reaches the boundary.
 PRIOR = 0.15 * 0.85 ** (ORDERS[ROWS] + ORDERS[COLUMNS]) / np.sqrt(ORDERS[ROWS] * ORDERS[COLUMNS])
+PRIOR *= np.where(ROWS == COLUMNS, 2**0.5, 1)  # so that no direction round the ring is favoured
 OFFSET_PRIOR = 0.3
 NOISE = 0.02
 WEAK = 0.1  # of the rms
