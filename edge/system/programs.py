@@ -9,6 +9,10 @@ from firmware_interface.errors import StrokeEitError
 class ProgramError(StrokeEitError):
     """A program is missing or has failed."""
 
+    def __init__(self, message: str, output: str = "") -> None:
+        super().__init__(message)
+        self.output = output
+
 
 def run(*command: str | Path, stdin: str = "") -> str:
     """A program's output. If it fails, the last line of its complaint becomes the error."""
@@ -18,5 +22,5 @@ def run(*command: str | Path, stdin: str = "") -> str:
         raise ProgramError(f"{command[0]} is not installed") from error
     if done.returncode:
         lines = (done.stderr.strip() or done.stdout.strip() or f"status {done.returncode}").splitlines()
-        raise ProgramError(f"{Path(command[0]).name}: {lines[-1]}")
+        raise ProgramError(f"{Path(command[0]).name}: {lines[-1]}", done.stdout)
     return done.stdout

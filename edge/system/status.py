@@ -1,6 +1,7 @@
 """What the owner needs after a start: what is wrong, and how to connect a phone."""
 
 import io
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ UNITS = {
     "ssh.service": "SSH",
 }
 CODES = ("wifi.png", "pair.png")
+CODE_COLUMNS = 50  # the codes stand side by side, so that a small screen holds both
 
 
 class Step(NamedTuple):
@@ -80,10 +82,11 @@ def publish(device: Device, heading: str, problems: list[str], connect: list[Ste
     durable.write(device.boot / "status.txt", text.replace("\n", "\r\n").encode())
     for stale in set(CODES) - {step.picture for step in connect}:
         durable.remove(device.boot / stale)
-    screen = io.StringIO()
+    columns = []
     for step in connect:
-        picture = io.BytesIO()
-        step.code.save(picture, kind="png", scale=8)
+        step.code.save(picture := io.BytesIO(), kind="png", scale=8)
         durable.write(device.boot / step.picture, picture.getvalue())
-        step.code.terminal(screen, compact=True, border=2)
-    return screen.getvalue() + text
+        step.code.terminal(blocks := io.StringIO(), compact=True)
+        columns.append(blocks.getvalue().splitlines())
+    rows = ("".join(f"{part:<{CODE_COLUMNS}}" for part in row) for row in zip_longest(*columns, fillvalue=""))
+    return "".join(f"{row.rstrip()}\n" for row in rows) + text

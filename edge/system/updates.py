@@ -1,5 +1,6 @@
 """Installs the signed updates that were copied to the boot partition, before the daemon starts."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -33,5 +34,9 @@ def install_system(device: Device, bundle: Path) -> None:
     """Writes the idle slot, and makes the next boot its trial."""
     if not (device.applied / CERTIFICATE).exists():
         raise ProgramError(f"there is no {CERTIFICATE} to check its signature against")
-    run("rauc", "install", bundle)
+    try:
+        run("rauc", "install", bundle)
+    except ProgramError as error:
+        cause = re.search("LastError: (.+)", error.output)
+        raise ProgramError(cause[1] if cause else str(error)) from error
     durable.remove(bundle)

@@ -55,8 +55,8 @@ def build(profile: Path | None, model: str | None) -> None:
         shutil.copyfile(profile, boot / "profile.toml")
     if model:
         shutil.copyfile(find_bundle(model), TREE / rootfs.SITE / "edge" / SHIPPED.name / f"{name}.bundle")
-        with (boot / "device.toml").open("a") as settings:
-            settings.write(f'\nmodel = "{name}"\n')
+        settings = boot / "device.toml"
+        settings.write_text(settings.read_text().replace('# model = "tank"', f'model = "{name}"'))
     licences.write(TREE, boot / "packages.csv")
     shutil.copy(boot / "packages.csv", OUT)
 

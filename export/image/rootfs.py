@@ -1,6 +1,7 @@
 """The root file system, in layers. Each slow layer is kept until one of its inputs changes."""
 
 import hashlib
+import re
 import sys
 import tempfile
 import zipfile
@@ -14,6 +15,7 @@ from export.image.host import mirrors, run_arm64
 FILES = Path(__file__).with_name("files")
 PREFIX = "opt/stroke-eit"
 SITE = f"{PREFIX}/lib/python3.13/site-packages"
+KERNEL = re.compile("numba|@kernel")
 SUITES = {"Debian": "trixie", "Debian-Security": "trixie-security"}
 
 
@@ -56,7 +58,6 @@ def inside(root: Path, script: str) -> None:
     enter = """
         mount -t proc proc "$1/proc"
         mount --rbind /dev "$1/dev"
-        mount --rbind /sys "$1/sys"
         mount -t tmpfs tmpfs "$1/tmp"
         exec chroot "$1" env -i LANG=C.UTF-8 PATH=/usr/local/bin:/usr/sbin:/usr/bin sh -ec "$2"
     """
@@ -91,6 +92,6 @@ def build(root: Path, cache: Path) -> None:
     for tree in ("service", "root"):
         run("cp", "-rT", "--no-preserve=all", FILES / tree, root)
     inside(root, "configure.sh")
-    kernels = [path for path in (root / SITE / "edge").rglob("*.py") if "numba" in path.read_text()]
+    kernels = [path for path in (root / SITE / "edge").rglob("*.py") if KERNEL.search(path.read_text())]
     inputs = [wheels.LOCK, root / PREFIX / "environment", *kernels]
     run("cp", "-aT", cached(cache / "warm", inputs, warm_caches), root / PREFIX / "cache")

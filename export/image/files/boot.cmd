@@ -33,7 +33,7 @@ fi
 
 # Returns only if the slot cannot be loaded.
 setenv start '
-	setenv bootargs console=tty0 quiet net.ifnames=0 panic=10 fsck.repair=yes systemd.crash_action=reboot ro rootdelay=60 root=/dev/mmcblk0p${root_part} rauc.slot=${slot} ${trial};
+	setenv bootargs console=tty0 quiet transparent_hugepage=madvise net.ifnames=0 panic=10 fsck.repair=yes systemd.crash_action=reboot ro rootdelay=60 root=/dev/mmcblk0p${root_part} rauc.slot=${slot} ${trial};
 	if load mmc 0:${kernel_part} ${kernel_at} vmlinuz && load mmc 0:${kernel_part} ${tree_at} ${fdtfile} && load mmc 0:${kernel_part} ${initrd_at} initrd.img; then
 		if env exists before_linux; then run before_linux; fi;
 		booti ${kernel_at} ${initrd_at}:${filesize} ${tree_at};

@@ -2,7 +2,8 @@
 set -a
 . /opt/stroke-eit/environment
 mkdir -p /var/cache/stroke-eit
-/opt/stroke-eit/bin/python -P - <<'PYTHON'
+# onnxruntime complains that it cannot identify an emulated processor, so only a failure is shown.
+/opt/stroke-eit/bin/python -P - 2> /tmp/log <<'PYTHON' || { cat /tmp/log; exit 1; }
 import matplotlib.font_manager
 
 from edge.bundle import SHIPPED, load_bundle

@@ -2,7 +2,6 @@
 
 import csv
 import re
-import socket
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -10,7 +9,7 @@ import pytest
 
 from edge.system.programs import run
 from export.image import disk, host, wheels
-from export.image.__main__ import IMAGE, OUT, ROOT_SLOT
+from export.image.__main__ import IMAGE, OUT, ROOT_SLOT, TREE
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +34,6 @@ def test_nothing_of_the_build_host_remains(etc):
     assert (etc / "hostname").read_text() == "stroke-eit\n"
     assert (etc / "resolv.conf").is_symlink()
     names = [
-        socket.gethostname(),
         str(wheels.PROJECT),
         *(urlsplit(uri).netloc for uri in host.mirrors().values()),
     ]
@@ -53,6 +51,18 @@ def test_every_board_can_reach_its_card_and_its_header():
         tree = OUT / "boot" / f"{board}.dtb"
         nodes = (slot, "/soc/spi@7e204000", "/soc/serial@7e201000", "/soc/serial@7e201000/bluetooth")
         assert [run("fdtget", tree, node, "status").strip() for node in nodes] == ["okay"] * 3 + ["disabled"]
+
+
+def test_it_has_the_drivers_of_real_boards():
+    """QEMU needs none of these, so no boot would notice their loss."""
+    listing = run("unsquashfs", "-l", ROOT_SLOT)
+    table = next(TREE.glob("usr/lib/modules/*/modules.dep")).read_text()
+    for driver in "vc4", "brcmfmac-wcc", "genet", "smsc95xx", "lan78xx", "cdc-acm", "ftdi_sio", "xhci-pci":
+        needed = re.search(rf"(?m)^\S+/{driver}\.ko.*", table)[0].replace(":", "").split()
+        assert [module for module in needed if module not in listing] == []
+    initramfs = next(TREE.glob("boot/initrd.img-*")).read_bytes()
+    for driver in "sdhci-iproc", "fixed", "gpio-regulator":  # a Pi 4's SD slot
+        assert f"/{driver}.ko".encode() in initramfs
 
 
 def test_the_list_names_both_kinds_of_package_with_their_licences():

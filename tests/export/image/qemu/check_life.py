@@ -84,11 +84,6 @@ def assert_well(pi, slot):
     assert stored(pi)[: len(pi.reported)] == pi.reported
 
 
-def switch_off(pi):
-    pi.shell("systemctl --no-block reboot")
-    pi.until_restart()
-
-
 def test_a_fresh_card_boots_into_the_daemon(pi):
     pi.boot()
     assert (pi.shell("systemctl --failed --no-legend"), problems(pi)) == ("", [])
@@ -202,25 +197,32 @@ def test_a_signed_model_is_installed_and_the_ssh_key_works(pi):
     assert "new.bundle" not in pi.shell("ls /boot/firmware")
 
 
-def test_a_good_update_switches_slots(pi):
-    pi.shell("rauc install /boot/firmware/good.later; rm /boot/firmware/*.later /boot/firmware/*.raucb")
-    switch_off(pi)
+def test_a_good_update_on_the_boot_partition_switches_slots(pi, keys):
+    # Running set-up again spares a boot.
+    pi.shell("""
+        cd /boot/firmware
+        rm *.raucb
+        mv good.later good.raucb
+        systemctl stop stroke-eit
+        systemctl --no-block restart stroke-eit-setup
+    """)
+    pi.expect("Installing good.raucb")
+    pi.until_restart()
+    assert "good.raucb" not in pi.files()
+
+    root = pi.folder / "broken.squashfs"
+    disk.root_slot(TREE, root, *(f"{SITE}/{lost}*" for lost in ("llvmlite", "onnxruntime", "scipy")), level=1)
+    update.write(KERNEL_SLOT, root, keys, pi.folder / "broken.later")
+    pi.put(pi.folder / "broken.later")
+
     pi.boot()
     assert_well(pi, "B")
     assert (pi.shell("fw_printenv --no-header BOOT_B_LEFT"), problems(pi)) == ("3", [])
 
 
-def test_a_broken_update_rolls_back(pi, keys):
-    switch_off(pi)
-    root, bundle = pi.folder / "broken.squashfs", pi.folder / "broken.raucb"
-    disk.root_slot(TREE, root, *(f"{SITE}/{lost}*" for lost in ("llvmlite", "onnxruntime", "scipy")), level=1)
-    update.write(KERNEL_SLOT, root, keys, bundle)
-    pi.put(bundle)
-
-    pi.switch_on()
-    pi.expect("Installing broken.raucb")
+def test_an_update_whose_daemon_cannot_start_rolls_back(pi):
+    pi.shell("rauc install /boot/firmware/broken.later; systemctl --no-block reboot")
     pi.until_restart()
-    assert "broken.raucb" not in pi.files()
 
     pi.switch_on()
     pi.expect("# ")

@@ -61,17 +61,9 @@ class Machine:
         with theirs:
             self._process = subprocess.Popen(
                 [
-                    *(
-                        "qemu-system-aarch64",
-                        "-M",
-                        "raspi3b",
-                        "-accel",
-                        "tcg,thread=single",
-                        "-nodefaults",
-                        "-display",
-                        "none",
-                        "-no-reboot",
-                    ),
+                    *("qemu-system-aarch64", "-M", "raspi3b", "-no-reboot"),
+                    *("-nodefaults", "-display", "none"),
+                    *("-accel", "tcg,thread=single"),  # or the three cores that U-Boot parks spin on the host
                     *("-kernel", self.folder / "u-boot.bin", "-dtb", self.folder / "bcm2837-rpi-3-b.dtb"),
                     *("-drive", f"file={self.card},if=sd,format=raw"),
                     *("-chardev", f"serial,id=header,path={self.port}", "-serial", "chardev:header"),
