@@ -57,7 +57,7 @@ class Build:
 
     def draw(self, shape: Template, rng: np.random.Generator) -> tuple[HeadMesh, Belt]:
         axes = SEMI_AXES * rng.uniform(1 - self.size, 1 + self.size, 3)
-        belt = Belt(rng.normal(BELT_HEIGHT, self.belt_sd), _tilt(TURN_SD + 10 * self.belt_sd, rng))
+        belt = Belt(rng.normal(BELT_HEIGHT, self.belt_sd), tilt(TURN_SD + 10 * self.belt_sd, rng))
         d = _following(shape.directions, axes, belt)
         skin = axes * d * (1 + self.bumps * field(axes * d, SHAPE_LENGTH, rng))[:, None]
         uneven = np.column_stack([field(skin, THICKNESS_LENGTH, rng) for _ in range(3)])
@@ -117,7 +117,7 @@ def field(points: Reals, length: float, rng: np.random.Generator) -> Reals:
     return np.cos((points @ waves + phases).astype(np.float32)) @ np.full(WAVES, np.sqrt(2 / WAVES))
 
 
-def _tilt(sd: float, rng: np.random.Generator) -> Reals:
+def tilt(sd: float, rng: np.random.Generator) -> Reals:
     return Rotation.from_rotvec([*rng.normal(0, sd, 2), 0]).as_matrix()
 
 

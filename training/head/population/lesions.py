@@ -6,7 +6,6 @@ import numpy as np
 from numba import njit
 from scipy.spatial.transform import Rotation
 
-from edge.verdict import BLEED, ISCHEMIA
 from training.head.fem.mesh import BRAIN, Indices, Reals
 from training.head.population.anatomy import Anatomy
 
@@ -27,15 +26,6 @@ class Lesion:
     elements: Indices
     extra: Reals
     """(2, elements): the S/m that they gain, at the high frequency and at the low."""
-
-    @property
-    def label(self) -> int:
-        return ISCHEMIA if self.kind == "ischemia" else BLEED
-
-    @property
-    def side(self) -> int:
-        """-1 for the patient's left, +1 for the right, and 0 for both."""
-        return 0 if self.kind in ("midline", "bilateral") else int(np.sign(self.centre[0]))
 
 
 class Brain:

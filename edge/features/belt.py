@@ -1,0 +1,159 @@
+"""Features for heads: where a scan lies among simulated heads, and VHED coefficients.
+
+Whatever the pattern, channels are sums of the transfer resistances between pairs of electrodes. Those are
+estimated along the principal axes of a population, by a Wiener filter at the noise level that the frame
+itself shows. So every pattern gives the same features, and a lost electrode only removes rows.
+"""
+
+from functools import cached_property, lru_cache
+
+import msgspec
+import numpy as np
+
+from edge.channels import usable, without
+from edge.features.base import Features
+from edge.features.dn import dn_fit, dn_matrices
+from edge.features.wiener import Wiener
+from edge.reciprocity import Reals, design, rms
+from edge.verdict import Mode
+from edge.vhed import Solver
+from firmware_interface.pattern import Pattern
+
+# The usual sd of each electrode's sensing gain, drive gain and offset: in a scan, and in each difference.
+USUAL_ERRORS: dict[Mode, Reals] = {
+    "single": np.array([0.0025, 0.0002, 0.0002]),
+    "two_frequency": np.array([0.0005, 0.0001, 0.0001]),
+    "change": np.array([0.002, 0.0001, 0.0001]),
+}
+TYPICAL_NOISE = 0.002
+INCREDIBLE_DB, ASSUMED_DB = 90.0, 45.0
+SNR_DB = (30.0, 80.0)  # the span that the network is told
+DEEP_MODES = 3
+TAU = np.linspace(-2.0, 2.0, 8)
+DIRECTIONS = (0.0, np.pi / 2)
+COEFFICIENTS = 2
+VHED = 2 * len(TAU) * len(DIRECTIONS) * COEFFICIENTS
+CONTEXT = 4  # scale, ratio of the two scales, noise, and the pattern's noise gain
+
+
+class Spread(msgspec.Struct, frozen=True, dict=True):
+    """A population of vectors over the pairs of `np.triu_indices(electrodes, 1)`."""
+
+    mean: tuple[float, ...]
+    axes: tuple[tuple[float, ...], ...]
+    """Each is one sd long; the longest is first."""
+
+    @cached_property
+    def root(self) -> Reals:
+        return np.array(self.axes).T
+
+
+class BeltFeatures(msgspec.Struct, frozen=True, kw_only=True, tag="belt"):
+    """The layout is: the scan's axes; the difference's, if the mode has one; VHED; context; lost electrodes."""
+
+    electrodes: int
+    scan: Spread
+    """Of scans, each scaled to project fully on the mean."""
+    differences: dict[Mode, Spread]
+    """Of a scaled scan less its scaled partner."""
+
+    def __hash__(self) -> int:
+        return hash(self.scan.mean)
+
+    def extractor(self, pattern: Pattern, lost: frozenset[int], mode: Mode) -> "BeltExtractor":
+        return BeltExtractor(self, pattern, lost, mode)
+
+
+def potentials(pattern: Pattern) -> Reals:
+    """(2, channels, pairs): each channel's U(plus) and U(minus), against the mean of the undriven electrodes."""
+    a, b = np.triu_indices(pattern.electrodes, 1)
+    currents, idle = pattern.currents, pattern.currents == 0
+    probes = np.eye(pattern.electrodes)[[pattern.plus, pattern.minus]] - idle / idle.sum(
+        axis=1, keepdims=True
+    )
+    return currents[:, a] * probes[..., b] + currents[:, b] * probes[..., a]
+
+
+class BeltExtractor:
+    def __init__(self, settings: BeltFeatures, pattern: Pattern, lost: frozenset[int], mode: Mode) -> None:
+        rest, self._kept = without(pattern, lost)
+        channels, mean = design(rest), np.array(settings.scan.mean)
+        self._mean = (channels @ mean).astype(np.float32)
+        self._size = size = float(rms(self._mean))
+        unit, (plus, minus) = np.eye(pattern.electrodes), potentials(rest) @ mean
+        gain = unit[rest.plus] * plus[:, None] - unit[rest.minus] * minus[:, None]
+        errors = np.stack(
+            [gain, np.abs(rest.currents) * self._mean[:, None] / 2, size * rest.sensing], axis=1
+        )
+        heads, noise = channels @ settings.scan.root, TYPICAL_NOISE * size
+        self._scan = Wiener(heads, errors, USUAL_ERRORS["single"], noise)
+        # The weights that best measure how much of the mean head a frame holds.
+        weights = np.linalg.solve(heads @ heads.T + noise**2 * np.eye(len(heads)), self._mean)
+        self._scale = (weights / (weights @ self._mean)).astype(np.float32)
+        spread = settings.differences.get(mode, settings.scan)
+        if mode != "single":
+            self._difference = Wiener(channels @ spread.root, errors, USUAL_ERRORS[mode], noise)
+            self._expected = (channels @ np.array(spread.mean)).astype(np.float32)
+
+        # Noise is stated as skip 2 would show it, for the same error in the modes that reach the brain.
+        standard = usable(Pattern.skip(pattern.electrodes, 2)).pattern
+        standard_size = rms(design(standard) @ mean)
+        self._noise_gain = float(_deep_error(pattern) / _deep_error(standard) / standard_size)
+        self._fixed = np.r_[np.log(self._noise_gain * size), unit[list(lost)].sum(axis=0)].astype(np.float32)
+
+        fit = dn_fit(standard)
+        self._nd_axes = fit.nd_change((design(standard) @ spread.root).T * fit.size / standard_size)
+        self._solver = Solver(TAU, DIRECTIONS, COEFFICIENTS)
+
+    def __call__(self, ohms: Reals, partner: Reals | None, vhed: bool = True) -> Features:
+        """Without `vhed` those features are zero, which is how their worth is measured."""
+        scan, log_scale = self._scaled(ohms)
+        if partner is None:
+            along, noise, _ = self._scan.project(scan - self._mean)
+            # Data that were made reciprocal before they came here cannot show their noise.
+            known = self._decibels(noise) < INCREDIBLE_DB
+            noise = np.where(known, noise, 10 ** (-ASSUMED_DB / 20) / self._noise_gain)
+            blocks, ratio = [self._scan.axes(along, noise)], np.zeros_like(noise)
+        else:
+            # The difference of the two and their mean have independent noise.
+            other, other_log_scale = self._scaled(partner)
+            along, quiet, faint = self._difference.project(scan - other - self._expected)
+            noise, known = np.where(faint > 2 * quiet, faint, quiet) / 2**0.5, np.True_
+            middle = self._scan.project((scan + other) / 2 - self._mean)[0]
+            blocks = [self._scan.axes(middle, noise / 2**0.5), self._difference.axes(along, noise * 2**0.5)]
+            ratio = log_scale - other_log_scale
+        snr_db = self._decibels(noise)
+        coefficients = self._vhed(blocks[-1]) if vhed else np.zeros((len(ohms), VHED), np.float32)
+        context = [log_scale, ratio, (snr_db.clip(*SNR_DB) - 60) / 10, np.tile(self._fixed, (len(ohms), 1))]
+        values = np.column_stack([*blocks, coefficients, *context])
+        # A bleed may change a frame by less than drift does, so no change is too small to be judged.
+        return Features(values, np.where(known, snr_db, np.nan), change=np.ones(len(ohms)))
+
+    def _decibels(self, noise: Reals) -> Reals:
+        return -20 * np.log10(noise * self._noise_gain)
+
+    def _scaled(self, ohms: Reals) -> tuple[Reals, Reals]:
+        kept = ohms.take(self._kept, axis=1).astype(np.float32)
+        scale = kept @ self._scale
+        return kept / scale[:, None], np.log(scale)
+
+    def _vhed(self, axes: Reals) -> Reals:
+        """Of the disc that differs from a uniform one as this head does from the mean head."""
+        coefficients = self._solver.coefficients(dn_matrices(axes @ self._nd_axes))
+        return np.tanh(coefficients.reshape(len(axes), -1).view(np.float64), dtype=np.float32)
+
+
+def deep_modes(electrodes: int) -> Reals:
+    """(modes, pairs): the lowest Fourier modes of the transfer resistances, which reach the brain."""
+    waves = np.exp(2j * np.pi * np.outer(np.arange(1, DEEP_MODES + 1), np.arange(electrodes)) / electrodes)
+    first, second = np.r_[waves.real, waves.imag][np.array(np.triu_indices(2 * DEEP_MODES))]
+    a, b = np.triu_indices(electrodes, 1)
+    return first[:, a] * second[:, b] + first[:, b] * second[:, a]
+
+
+@lru_cache(8)
+def _deep_error(pattern: Pattern) -> float:
+    """The error that noise of sd 1 leaves in those modes."""
+    modes, channels = deep_modes(pattern.electrodes), design(pattern)
+    covariance = np.linalg.pinv(channels.T @ channels, rcond=1e-9, hermitian=True)
+    return float(np.sqrt(np.sum(modes @ covariance * modes)))

@@ -1,0 +1,10 @@
+import numpy as np
+import pytest
+
+from training.head.simulation import SPLITS, simulate
+
+
+@pytest.fixture(scope="package")
+def heads():
+    """Four-layer heads that no split holds."""
+    return simulate(SPLITS["test"], 16, 24, np.random.default_rng(2024))

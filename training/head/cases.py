@@ -1,0 +1,98 @@
+"""Labelled cases put together from a shard's healthy heads, lesions and drifts, before any device."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from edge.verdict import BLEED, ISCHEMIA, NONE, Mode
+from training.head.fem.mesh import SCALP, Indices
+from training.head.population.lesions import HARD_BLEEDS
+from training.head.simulation import LESIONS, Heads
+
+TISSUE_DRIFT = 0.01
+# Linear elements of this size overstate a bleed by about a tenth, against the layered sphere and finer meshes.
+BLEED_CORRECTION = 0.9
+_KINDS = np.array(LESIONS)
+_ISCHEMIA, _BLEEDS, _HARD = (
+    np.flatnonzero(np.isin(_KINDS, each)) for each in ("ischemia", "bleed", HARD_BLEEDS)
+)
+
+Singles = NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """One row each. Scans are `cem.transfer` pairs, in ohms."""
+
+    head: Indices
+    label: Indices
+    kind: NDArray[np.str_]
+    ml: Singles
+    """NaN without a lesion."""
+    centre: Singles
+    """Of the lesion; a healthy case has that of one that it might have had."""
+    lesion: Singles
+    """What the lesion adds to `scan`."""
+    scan: Singles
+    partner: Singles | None
+    """The baseline, or the lower frequency."""
+
+    @property
+    def left(self) -> Singles:
+        sided = (self.label != NONE) & ~np.isin(self.kind, ["midline", "bilateral"])
+        return np.where(sided, self.centre[:, 0] < 0, np.float32("nan"))
+
+
+def draw_cases(heads: Heads, mode: Mode, each: int, hard: float, wider: float, rng: Generator) -> Cases:
+    """`each` cases of every head, with the classes in turn. `hard` is the share of bleeds that are hard.
+
+    A share `wider` drifts from nothing to twice as far as the benchmark, and its electrodes creep.
+    """
+    count, belts = heads["healthy"].shape[:2]
+    order = rng.permutation(count)
+    head = order.repeat(each)
+    turn, label = np.divmod(np.tile(np.arange(each), count) + 3 * rng.integers(30), 3)
+    bleed = np.where(rng.random(len(head)) < hard, _HARD[turn % len(_HARD)], _BLEEDS[turn % len(_BLEEDS)])
+    which = np.where(label == BLEED, bleed, _ISCHEMIA[turn % len(_ISCHEMIA)])
+    belt, other_belt = rng.integers(belts, size=(2, len(head)))
+    present = np.float32([0, 1, BLEED_CORRECTION])[label, None]
+
+    healthy, lesion = heads["healthy"][head, belt, 0], present * heads["lesion"][head, which, 0]
+    scan, partner = healthy + lesion, None
+    if mode == "two_frequency":
+        partner = heads["healthy"][head, belt, 1] + present * heads["lesion"][head, which, 1]
+    elif mode == "change":
+        partner, unusual = healthy, rng.random((len(head), 1)) < wider
+        sd = TISSUE_DRIFT * np.where(unusual, rng.uniform(0, 2, unusual.shape), 1)
+        drift = (sd * rng.normal(size=(len(head), 4))).astype(np.float32)
+        scan += (drift.reshape(count, each, 4) @ heads["tissue_drift"][order]).reshape(scan.shape)
+        # The slopes are the first belt's. They sum to minus the scan, and the scalp's follows the belt most.
+        scan -= drift[:, SCALP, None] * (healthy - heads["healthy"][head, 0, 0])
+        scan += rng.choice(np.float32([-1, 1]), unusual.shape) * heads["contact_drift"][head]
+        creep = (unusual * 0.1 * rng.random(unusual.shape) ** 4).astype(np.float32)
+        scan += creep * (heads["healthy"][head, other_belt, 0] - healthy)
+
+    signs, pairs = _mirrors(heads["healthy"].shape[-1])[rng.integers(4)]
+    return Cases(
+        head,
+        label,
+        np.where(label == ISCHEMIA, "", _KINDS[which]),
+        np.where(label == NONE, np.float32("nan"), heads["millilitres"][head, which]),
+        heads["centre"][head, which] * signs,
+        *(None if scans is None else scans.take(pairs, axis=1) for scans in (lesion, scan, partner)),
+    )
+
+
+@cache
+def _mirrors(pairs: int) -> list[tuple[Singles, Indices]]:
+    """Left for right and, where the belt allows it, front for back: the signs of x, y, z and the pairs' order."""
+    n = round((2 * pairs) ** 0.5 + 0.5)
+    a, b = np.triu_indices(n, 1)
+    place, p = np.zeros((n, n), np.intp), np.arange(n)
+    place[a, b] = place[b, a] = np.arange(pairs)
+    moves = {(1, 1): p, (-1, 1): -p, (1, -1): n // 2 - p, (-1, -1): n // 2 + p}
+    mirrors = [(np.float32([x, y, 1]), place[to[a] % n, to[b] % n]) for (x, y), to in moves.items()]
+    return mirrors[:2] * 2 if n % 2 else mirrors

@@ -1,0 +1,143 @@
+"""The conditions under which heads are measured, for training, for calibration and for each test."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+
+import numpy as np
+from numpy.random import Generator
+
+from edge.channels import usable
+from edge.features.belt import BeltFeatures, deep_modes
+from edge.verdict import BLEED, Mode
+from firmware_interface.pattern import Pattern
+from training.examples import Examples
+from training.head.cases import Cases, Singles, draw_cases
+from training.head.device import GAIN, Device
+from training.head.simulation import Heads
+
+COVERS_ML = 10
+FAINT_ISCHEMIA_ML = 30  # changes a scan no more than a bleed of 5 mL does
+WHOLE_RANGE = (38, 82)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exposure:
+    """The defaults are the benchmark's."""
+
+    cases: int = 15
+    """Of each head. Fifteen meet each of its ordinary lesions once."""
+    snr_db: tuple[float, float] = (60, 60)
+    skip: int = 2
+    lost: int = 0
+    over_lesion: bool = True
+    hard: float = 0.0
+    wider: float = 0.0
+    """The share of devices and drifts that go beyond the benchmark's."""
+    vhed: bool = True
+    faint_ischemia_ml: float = 0.0
+    """Smaller ischemia is marked as not covered, or healthy heads would often be mistaken for it."""
+
+
+TESTS = {
+    "60 dB": ("test", Exposure()),
+    "45 dB": ("test", Exposure(snr_db=(45, 45))),
+    "80 dB": ("test", Exposure(snr_db=(80, 80))),
+    "without VHED": ("test", Exposure(vhed=False)),
+    "adjacent drive": ("test", Exposure(skip=0)),
+    "two dead over the lesion": ("test", Exposure(lost=2)),
+    "hard bleeds": ("test", Exposure(cases=18, hard=1)),
+    "45 dB, adjacent, two dead": ("test", Exposure(snr_db=(45, 45), skip=0, lost=2)),
+    "finer mesh": ("finer", Exposure()),
+    "wider heads and devices": ("wider", Exposure(wider=1)),
+}
+
+
+def exposures(condition: str, mode: Mode, rng: Generator) -> Iterator[Exposure]:
+    faint = FAINT_ISCHEMIA_ML if mode == "change" else 0
+    if condition in TESTS:
+        yield TESTS[condition][1]
+    elif condition == "calibration":
+        for lost, over_lesion in [(0, False)] * 4 + [(1, True), (1, False), (2, True), (2, False)]:
+            usual = Exposure(
+                cases=21, snr_db=WHOLE_RANGE, lost=lost, over_lesion=over_lesion, hard=0.3, wider=0.15
+            )
+            yield replace(usual, faint_ischemia_ml=faint, skip=rng.choice([2, 0, 4], p=[0.55, 0.35, 0.1]))
+    else:
+        lost = 0.25 if mode == "change" else 0.08
+        for _ in range(16):
+            yield Exposure(
+                cases=9,
+                snr_db=WHOLE_RANGE if rng.random() < 0.5 else (54, 66),
+                skip=rng.choice([2, 0, 4], p=[0.8, 0.15, 0.05]),
+                lost=rng.choice(3, p=[1 - lost, 0.4 * lost, 0.6 * lost]),
+                over_lesion=False,
+                hard=0.35 if mode == "change" else 0.15,
+                wider=0.2 if mode == "change" else 0.1,
+                vhed=rng.random() < 0.125,  # it costs more than all the rest, learning included
+                faint_ischemia_ml=faint,
+            )
+
+
+def measure(
+    cases: Cases, mode: Mode, pattern: Pattern, exposure: Exposure, rng: Generator
+) -> tuple[Singles, Singles | None]:
+    """The channels of each case's scan, and of its partner."""
+    rows = len(cases.scan)
+    device, snr_db = (
+        Device.draw(rng, pattern.electrodes, rows, exposure.wider),
+        rng.uniform(*exposure.snr_db, rows),
+    )
+    scan = device.read(rng, pattern, cases.scan, snr_db)
+    if cases.partner is None:
+        return scan, None
+    return scan, device.drifted(rng, GAIN if mode == "change" else 0).read(
+        rng, pattern, cases.partner, snr_db
+    )
+
+
+def expose(
+    heads: Heads, features: BeltFeatures, mode: Mode, exposure: Exposure, own: Pattern | None, rng: Generator
+) -> Iterator[Examples]:
+    """`own` is a profile's pattern, which stands in for every other."""
+    n = features.electrodes
+    pattern = own or _skip(n, exposure.skip)
+    cases = draw_cases(heads, mode, exposure.cases, exposure.hard, exposure.wider, rng)
+    ohms, partner = measure(cases, mode, pattern, exposure, rng)
+    modes = cases.lesion @ deep_modes(n).T.astype(np.float32)
+    targets = {
+        "label": cases.label,
+        "subject": cases.head,
+        "covered": ~(cases.ml < np.where(cases.label == BLEED, COVERS_ML, exposure.faint_ischemia_ml)),
+        "kind": cases.kind,
+        "left": cases.left,
+        "ml": cases.ml,
+        "extra": modes / modes.std(axis=0),
+    }
+    for lost, rows in _losses(cases, n, exposure, rng):
+        extract = _extractor(features, pattern, lost, mode)
+        seen = extract(ohms[rows], None if partner is None else partner[rows], exposure.vhed)
+        yield Examples.of(seen, lost=len(lost), **{name: column[rows] for name, column in targets.items()})
+
+
+def _losses(
+    cases: Cases, n: int, exposure: Exposure, rng: Generator
+) -> Iterator[tuple[frozenset[int], slice | np.ndarray]]:
+    """Each set of lost electrodes, with the rows that lose it."""
+    if exposure.lost and exposure.over_lesion:
+        position = np.arctan2(-cases.centre[:, 0], cases.centre[:, 1]) * n / (2 * np.pi)
+        first = np.round(position - (exposure.lost - 1) / 2).astype(int) % n
+        for start in np.unique(first).tolist():
+            yield frozenset((start + step) % n for step in range(exposure.lost)), first == start
+    else:
+        neighbours = (rng.integers(n) + np.arange(exposure.lost)) % n
+        lost = neighbours if rng.random() < 0.5 else rng.choice(n, exposure.lost, replace=False)
+        yield frozenset(lost.tolist()), slice(None)
+
+
+@cache
+def _skip(electrodes: int, skip: int) -> Pattern:
+    return usable(Pattern.skip(electrodes, skip)).pattern
+
+
+_extractor = lru_cache(160)(BeltFeatures.extractor)

@@ -1,0 +1,132 @@
+"""The `head` model: one scan, two frequencies, and the change since a baseline."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+from numpy.random import Generator
+
+from edge.channels import usable
+from edge.features import FeatureSettings
+from edge.features.belt import BeltFeatures, Spread
+from edge.quality import Limits
+from edge.quality.rank import belt_rank
+from edge.samples import Sample
+from edge.verdict import Mode
+from firmware_interface.pattern import Pattern
+from firmware_interface.profile import Profile
+from training.examples import Examples
+from training.head.cases import Singles, draw_cases
+from training.head.demo import candidates
+from training.head.exposure import COVERS_ML, TESTS, expose, exposures
+from training.head.network import BeltNetwork
+from training.head.simulation import SPLITS, simulate
+from training.loop import Schedule
+from training.network import Network
+from training.recipe import ModePlan, Recipe, Shard
+
+HEADS_PER_SHARD = 100
+SHARDS = {
+    "small": {"train": 16, "calibration": 8, "test": 4, "wider": 1, "finer": 1},
+    "default": {"train": 100, "calibration": 30, "test": 30, "wider": 5, "finer": 3},
+    "full": {"train": 300, "calibration": 60, "test": 30, "wider": 5, "finer": 3},
+}
+BATCH = {"small": 512, "default": 1024, "full": 4096}
+EPOCHS: dict[Mode, int] = {"single": 7, "two_frequency": 8, "change": 8}
+WIDTH_AND_DEPTH: dict[Mode, tuple[int, int]] = {
+    "single": (128, 4),
+    "two_frequency": (112, 4),
+    "change": (96, 3),
+}
+HIGH_HZ, LOW_HZ = (1e3, 1e5), (5.0, 100.0)
+SNR_BANDS = (36, 42, 48, 56, 64)
+FITTING_SHARDS = 40
+SIMULATOR = (
+    "simulation sampler fem.cem fem.condensation fem.mesh fem.updates "
+    "population.anatomy population.belt population.lesions population.template"
+)
+
+
+class HeadRecipe(Recipe):
+    name = "head"
+    purpose = "head"
+    about = (
+        "For adult heads under a level belt, from simulation alone: it has never seen a person. Tests are on "
+        "four-layer heads at 60 dB with skip 2, unless their column says otherwise. A verdict covers bleeds of "
+        f"{COVERS_ML} mL and more. In mode `change`, `none` means no change, and never excludes an old bleed."
+    )
+
+    def __init__(self, size: str = "default", profile: Profile | None = None) -> None:
+        super().__init__(size, profile)
+        self._pattern = profile and usable(own := profile.pattern(), own.frequencies[-1]).pattern
+        pattern = self._pattern or Pattern.skip(16, 2)
+        self._electrodes, self.shards = pattern.electrodes, SHARDS[size]
+        self.limits = Limits(
+            electrodes=(pattern.electrodes,), min_rank=belt_rank(pattern), max_misfit=0.04, max_movement=0.05
+        )
+        modules = (f"training.head.{name}" for name in SIMULATOR.split())
+        self.simulation = (*modules, repr((pattern.electrodes, HEADS_PER_SHARD)))
+        self.modes = {
+            mode: ModePlan(
+                hz=(HIGH_HZ, LOW_HZ) if mode == "two_frequency" else (HIGH_HZ,),
+                snr_bands=SNR_BANDS,
+                schedule=Schedule(
+                    epochs=epochs,
+                    passes=2,
+                    weight_decay=0.1,
+                    batch=BATCH[size],
+                    faint_weight=0.2 if mode == "change" else 1,
+                    bfloat16=True,
+                ),
+                sensitivity=0.995,
+                covers_ml=COVERS_ML,
+                tests={name: split for name, (split, _) in TESTS.items()},
+            )
+            for mode, epochs in EPOCHS.items()
+        }
+
+    def simulate(self, split: str, rng: Generator) -> Shard:
+        return simulate(SPLITS[split], self._electrodes, HEADS_PER_SHARD, rng)
+
+    def features(self, shards: Iterator[Shard]) -> FeatureSettings:
+        rng, heads, n = np.random.default_rng(0), list(islice(shards, FITTING_SHARDS)), self._electrodes
+
+        def pairs(mode: Mode) -> Singles:
+            drawn = [draw_cases(each, mode, 6, 0.3, 0.2, rng) for each in heads for _ in range(4)]
+            return np.concatenate([np.array([cases.scan, cases.partner]) for cases in drawn], axis=1)
+
+        both: dict[Mode, Singles] = {"two_frequency": pairs("two_frequency"), "change": pairs("change")}
+        mean = both["change"][0].mean(axis=0, dtype=float)
+        scaled = {mode: each / (each @ mean / (mean @ mean))[..., None] for mode, each in both.items()}
+        rank = n * (n - 3) // 2
+        return BeltFeatures(
+            electrodes=n,
+            scan=_spread(scaled["change"][0], rank),
+            differences={mode: _spread(scan - partner, rank) for mode, (scan, partner) in scaled.items()},
+        )
+
+    def observe(
+        self, shard: Shard, features: FeatureSettings, mode: Mode, condition: str, rng: Generator
+    ) -> Examples:
+        assert isinstance(features, BeltFeatures)
+        return Examples.join(
+            part
+            for exposure in exposures(condition, mode, rng)
+            for part in expose(shard, features, mode, exposure, self._pattern, rng)
+        )
+
+    def network(self, features: FeatureSettings, mode: Mode) -> Network:
+        assert isinstance(features, BeltFeatures)
+        return BeltNetwork(features, mode, *WIDTH_AND_DEPTH[mode])
+
+    def samples(self, rng: Generator) -> Iterator[Sample]:
+        heads = simulate(SPLITS["test"], self._electrodes, 20, rng)
+        return candidates(heads, self._pattern or Pattern.skip(16, 2), rng)
+
+
+def _spread(rows: Singles, rank: int) -> Spread:
+    """Scaling took one dimension from the `rank` that the rows span."""
+    variances, vectors = np.linalg.eigh(np.cov(rows.T))
+    axes = (vectors * np.sqrt(variances.clip(0))).T[::-1][: rank - 1]
+    short = tuple(tuple(float(f"{value:.4g}") for value in axis) for axis in axes)
+    return Spread(tuple(rows.mean(axis=0).tolist()), short)

@@ -1,0 +1,79 @@
+"""Try a bundle on a supplied head, from frames to verdicts as the device would:
+
+python -m training.head.trial SAH031.mat
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+import numpy as np
+from numpy.random import Generator
+
+from edge.bundle import load_bundle
+from edge.classifier import Classifier
+from edge.verdict import CLASSES, NONE, Finding, Mode, Outcome
+from firmware_interface.errors import InputError
+from firmware_interface.pattern import Pattern
+from training.head.cases import draw_cases
+from training.head.demo import as_sample
+from training.head.exposure import Exposure, measure
+from training.head.population.supplied import load_mesh, on_mesh
+from training.head.simulation import Heads, examine, stacked
+from training.metrics import LARGE_ML, OUTCOMES
+from training.progress import track
+
+
+class Tried(NamedTuple):
+    truth: Finding
+    verdict: Outcome
+
+
+def draw_heads(path: Path, electrodes: int, draws: int, rng: Generator) -> Heads:
+    """Each draw has its own conductivities, belt and lesions."""
+    mesh = load_mesh(path)
+    streams = track(rng.spawn(draws), "Simulating", draws)
+    return stacked(examine(on_mesh(mesh, each), electrodes, 1, 0, each) for each in streams)
+
+
+def trial(
+    classifier: Classifier, heads: Heads, mode: Mode, exposure: Exposure, rng: Generator
+) -> Iterator[Tried]:
+    """Healthy cases, and lesions of `LARGE_ML` and more."""
+    pattern = Pattern.skip(classifier.bundle.manifest.limits.electrodes[0], exposure.skip)
+    cases = draw_cases(heads, mode, exposure.cases, exposure.hard, exposure.wider, rng)
+    ohms, partners = measure(cases, mode, pattern, exposure, rng)
+    for row in np.flatnonzero((cases.label == NONE) | (cases.ml >= LARGE_ML)):
+        truth = CLASSES[cases.label[row]]
+        sample = as_sample(
+            truth, truth, mode, pattern, ohms[row], None if partners is None else partners[row]
+        )
+        yield Tried(truth, classifier.classify_sample(sample).verdict)
+
+
+@click.command()
+@click.argument("mesh", type=click.Path(path_type=Path))
+@click.option("--model", default="head", show_default=True)
+@click.option("--draws", type=click.IntRange(1), default=100, show_default=True)
+@click.option("--snr-db", default=60.0, show_default=True)
+def command(mesh: Path, model: str, draws: int, snr_db: float) -> None:
+    """Count the verdicts for healthy cases and for lesions of 30 mL and more."""
+    rng = np.random.default_rng(0)
+    try:
+        classifier = Classifier(load_bundle(model))
+        heads = draw_heads(mesh, classifier.bundle.manifest.limits.electrodes[0], draws, rng)
+    except InputError as error:
+        raise click.UsageError(str(error)) from error
+    click.echo(" " * 24 + "".join(f"{outcome:>14}" for outcome in OUTCOMES))
+    for mode in classifier.bundle.manifest.modes:
+        counts = Counter(trial(classifier, heads, mode, Exposure(snr_db=(snr_db, snr_db)), rng))
+        for truth in CLASSES:
+            click.echo(
+                f"{mode:14}{truth:10}" + "".join(f"{counts[Tried(truth, each)]:14}" for each in OUTCOMES)
+            )
+
+
+if __name__ == "__main__":
+    command()
