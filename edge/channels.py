@@ -1,7 +1,7 @@
 """The usable channels of a pattern, in one standard order.
 
 Front ends omit or clip the voltage on a driven electrode, and it carries the contact's impedance, so
-only channels clear of the drive are kept. After this step nothing depends on order or orientation.
+only channels clear of the drive are kept. After this step nothing depends on how they were listed.
 """
 
 from dataclasses import dataclass
@@ -47,15 +47,17 @@ def usable(recorded: Pattern, hz: float = 0.0) -> Channels:
     if not len(kept):
         raise BadSignal("every channel senses on a driven electrode; four-electrode measurements are needed")
 
-    drive = np.array([recorded.drives.argmax(axis=1), recorded.drives.argmin(axis=1)])[
-        :, recorded.injection[kept]
-    ]
+    drive = np.array([recorded.drives.argmax(axis=1), recorded.drives.argmin(axis=1)])
+    drive = drive[:, recorded.injection[kept]]
     sense = np.array([recorded.plus[kept], recorded.minus[kept]])
-    signs = np.sign(drive[1] - drive[0]) * np.sign(sense[1] - sense[0])
-    quadruples = np.vstack([np.sort(drive, axis=0), np.sort(sense, axis=0)])
-    distinct, channel, repeats = np.unique(quadruples, axis=1, return_inverse=True, return_counts=True)
+    # An amplifier's offset does not turn with the current, so drives are reversed all together or not at all.
+    overall = 1 if 2 * np.sum(drive[0] < drive[1]) >= len(kept) else -1
+    source, sink = drive[::overall]
+    keys = np.vstack([np.sort(drive, axis=0), np.sort(sense, axis=0), source, sink])
+    distinct, channel, repeats = np.unique(keys, axis=1, return_inverse=True, return_counts=True)
     order = np.argsort(channel.ravel(), kind="stable")
-    pattern = Pattern.from_quadruples(recorded.electrodes, *distinct)
+    pattern = Pattern.from_quadruples(recorded.electrodes, *distinct[[4, 5, 2, 3]])
+    signs = overall * np.sign(sense[1] - sense[0])
     weights = signs[order] / np.repeat(repeats, repeats)
     return Channels(recorded, hz, pattern, kept[order], weights, np.cumsum(repeats) - repeats)
 
@@ -75,6 +77,15 @@ def _synthesised(recorded: Pattern, hz: float) -> Channels:
         raise BadSignal("the pattern's rank is too low: its currents do not span all the electrodes")
     starts = np.arange(adjacent.channels) * len(kept)
     return Channels(recorded, hz, adjacent, np.tile(kept, adjacent.channels), weights.ravel(), starts)
+
+
+@lru_cache(8)
+def signs_between(one: Pattern, other: Pattern) -> Reals | None:
+    """What turns one standard pattern's channels into another's, if only directions of current differ."""
+    if one.currents.shape != other.currents.shape or not np.array_equal(one.sensing, other.sensing):
+        return None
+    signs = np.sum(one.currents * other.currents, axis=1) / 2
+    return signs if np.all(np.abs(signs) == 1) else None
 
 
 @lru_cache(32)

@@ -108,7 +108,9 @@ class Classifier:
         seen = self._steadiest(self.scanner.observe(frames, reference))
         rest, kept = without(seen.scan.pattern, seen.lost)
         fit = dn_fit(rest)
-        change = fit.change(seen.scan.ohms[kept], reference.ohms[kept] if reference else None)
+        change = fit.change(
+            seen.scan.ohms[kept], seen.partner.ohms[kept] if reference and seen.partner else None
+        )
         dn = dn_matrices(fit.nd_change(change[None]))[0]
         if not np.isfinite(dn).all():
             raise BadSignal("no conductivity in a disc fits the data, so they have no DN matrix")

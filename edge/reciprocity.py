@@ -39,12 +39,18 @@ class Reciprocity:
     """The fit of Z, with one additive offset per electrode because real amplifiers have them."""
 
     def __init__(self, pattern: Pattern) -> None:
-        # Offsets are scaled down, so that Z is given whatever both could explain.
-        joint = np.hstack([design(pattern), 0.01 * pattern.sensing])
-        singular_values, vectors = row_space(joint)
-        self._basis = joint @ (vectors / singular_values)
-        self._z = (vectors / singular_values)[: -pattern.electrodes]
-        spare = pattern.channels - len(singular_values)
+        sums = design(pattern)
+        singular_values, vectors = row_space(sums)
+        reciprocal = sums @ (vectors / singular_values)
+        # Z is given whatever both could explain, so offsets keep only what breaks reciprocity.
+        beyond = pattern.sensing - reciprocal @ (reciprocal.T @ pattern.sensing)
+        directions, sizes, mixtures = np.linalg.svd(beyond, full_matrices=False)
+        seen = sizes > 1e-6
+        self._offsets = directions[:, seen]
+        self._basis = np.hstack([reciprocal, self._offsets])
+        offsets_in_z = reciprocal.T @ pattern.sensing @ (mixtures[seen].T / sizes[seen])
+        self._z = (vectors / singular_values) @ np.hstack([np.eye(len(singular_values)), -offsets_in_z])
+        spare = pattern.channels - self._basis.shape[1]
         self.noise_per_residual = (pattern.channels / spare) ** 0.5 if spare >= MIN_REDUNDANCY else np.nan
 
     def residual(self, ohms: Reals) -> Reals:
@@ -53,6 +59,10 @@ class Reciprocity:
     def noise(self, residual: Reals) -> Reals:
         """The error's standard deviation on one channel; NaN if the pattern has too few channels to spare."""
         return rms(residual) * self.noise_per_residual
+
+    def offsets(self, ohms: Reals) -> Reals:
+        """The rms, over channels, of what the offsets had to explain."""
+        return np.linalg.norm(ohms @ self._offsets, axis=-1) / len(self._offsets) ** 0.5
 
     def predictor(self, sums: Reals) -> Reals:
         """The matrix that takes a frame to these sums over Z, given as `design` gives them."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from edge.channels import Channels, usable
+from edge.channels import Channels, signs_between, usable
 from edge.manifest import Manifest
 from edge.quality import BadSignal
 from edge.quality.check import Scan, check, describe
@@ -83,9 +83,7 @@ class Scanner:
         scan, *lower = (check(each, stretch.ohms, stretch.amperes, self._limits) for each in channels)
         if stretch.fault:
             raise BadSignal(stretch.fault)
-        if reference:
-            _check_match(scan, reference)
-        partner = lower[0] if lower else reference
+        partner = lower[0] if lower else reference and _matched(reference, scan)
         faults = scan.faults | partner.faults if partner else scan.faults
         if len(faults) > self._limits.max_lost:
             raise BadSignal("over both scans, " + describe(faults, channels[0].recorded.numbers), faults)
@@ -100,8 +98,9 @@ def _choose(frequencies: tuple[float, ...], ranges: tuple[tuple[float, float], .
     return [within[0][-1], *(each[0] for each in within[1:])] if all(within) else []
 
 
-def _check_match(scan: Scan, reference: Scan) -> None:
-    if scan.pattern != reference.pattern:
+def _matched(reference: Scan, scan: Scan) -> Scan:
+    """The reference on the scan's own channels."""
+    if (signs := signs_between(reference.pattern, scan.pattern)) is None:
         raise BadSignal(
             "the reference does not match: it was measured with another pattern or other electrodes"
         )
@@ -115,3 +114,4 @@ def _check_match(scan: Scan, reference: Scan) -> None:
             raise BadSignal(
                 f"the reference does not match: the scan is {ratio:.3g} times its size. Check the units"
             )
+    return Scan(scan.pattern, reference.hz, reference.ohms * signs, reference.faults)

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.channels import Channels, without
 from edge.disc import uniform_ohms
-from edge.quality.electrodes import faulty, misfit, ring
+from edge.quality.electrodes import MOST_OPEN, faulty, misfit, ring
 from edge.quality.faults import BadSignal, Fault, Limits, naming
 from edge.reciprocity import Reals, rms
 from firmware_interface.pattern import Pattern
@@ -70,17 +70,18 @@ def _check_signed(channels: Channels, recorded_ohms: Reals) -> None:
 
 def _check_electrodes(channels: Channels, ohms: Reals, limits: Limits) -> dict[int, Fault]:
     numbers = channels.recorded.numbers
-    faults, left = faulty(channels.pattern, ohms, tolerated=limits.max_misfit / 2.5)
-    if len(faults) > limits.max_lost:
+    faults, left = faulty(channels.pattern, ohms, tolerated=limits.max_misfit / 2)
+    if left > limits.max_misfit or len(faults) > limits.max_lost:
+        # Unplugged inputs float, so they read little, but not nothing.
+        if len(faint := ring(channels.pattern).silent(ohms, share=0.35)) > MOST_OPEN:
+            faults = dict.fromkeys(faint, "dead")
+        elif left > limits.max_misfit:
+            raise BadSignal(
+                f"the reciprocity error is {left:.0%}, over the limit of {limits.max_misfit:.0%}: the signal "
+                "is too noisy, or the profile's pattern is not the one measured. Check contacts and leads",
+                faults,
+            )
         raise BadSignal(describe(faults, numbers), faults)
-    if left > limits.max_misfit:
-        faint = ring(channels.pattern).silent(ohms, share=0.35)
-        hint = f", starting with {naming(faint, numbers)}, where little signal arrives" if faint else ""
-        raise BadSignal(
-            f"the reciprocity error is {left:.0%}, over the limit of {limits.max_misfit:.0%}: the signal is "
-            f"too noisy, or the profile's pattern is not the one measured. Check contacts and leads{hint}",
-            faults,
-        )
     rest, kept = without(channels.pattern, frozenset(faults))
     noise = 0.0 if np.isnan(left) else left * float(rms(ohms[kept]))
     readings = np.sort(ring(rest).neighbours(ohms[kept], noise))

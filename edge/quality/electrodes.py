@@ -12,7 +12,8 @@ from edge.reciprocity import Reals, design, reciprocity, rms
 from firmware_interface.pattern import Pattern
 
 SILENT = 0.05  # of a working electrode's amplitude
-SUSPECT = 0.4  # of the misfit's energy; a sound electrode of 16 touches a quarter of it
+SUSPECT = 1.3  # times an electrode's fair share of the misfit
+OFFSET_WEIGHT = 0.25  # offsets are fitted, so they matter less; but a wrong channel order can pass for them
 MOST_OPEN = 4  # more than this are not told apart from a fault of the whole frame
 
 
@@ -37,7 +38,7 @@ class Ring:
     def suspect(self, residual: Reals) -> int | None:
         """The electrode on which the misfit gathers, if there is one."""
         energy = self._touching @ (residual * residual)
-        return int(energy.argmax()) if energy.max() > SUSPECT * (residual @ residual) else None
+        return int(energy.argmax()) if energy.max() > SUSPECT * energy.mean() else None
 
     def neighbours(self, ohms: Reals, noise: float) -> Reals:
         """What each pair of neighbours would read beside a neighbouring drive, over a uniform disc's reading.
@@ -84,7 +85,7 @@ ring = lru_cache(8)(Ring)
 def misfit(pattern: Pattern, ohms: Reals) -> float:
     """The departure from reciprocity as a share of the frame's rms; NaN if the pattern cannot show it."""
     fit = reciprocity(pattern)
-    return float(fit.noise(fit.residual(ohms)) / rms(ohms))
+    return float(np.hypot(fit.noise(fit.residual(ohms)), OFFSET_WEIGHT * fit.offsets(ohms)) / rms(ohms))
 
 
 def faulty(pattern: Pattern, ohms: Reals, tolerated: float) -> tuple[dict[int, Fault], float]:

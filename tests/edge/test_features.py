@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.channels import usable
+from edge.channels import signs_between, usable
 from edge.disc import electrode_basis, measure, orders, uniform_impedance, uniform_ohms
 from edge.features.dn import dn_fit, dn_matrices
 from edge.features.planar import PlanarFeatures
+from edge.reciprocity import reciprocity
 from firmware_interface.pattern import Pattern
 from firmware_interface.single_ended import SingleEnded
 from tests.tanks import METAL, tank_impedance
@@ -46,12 +47,13 @@ def test_order_orientation_repeats_and_driven_channels_change_nothing(seed):
     rng, z = np.random.default_rng(seed), tank_impedance(METAL)
     whole = Pattern.skip(16, 2, driven=True)
     rows = rng.permutation(np.r_[np.arange(whole.channels), rng.integers(whole.channels, size=9)])
-    drive = rng.permuted([whole.currents.argmax(axis=1)[rows], whole.currents.argmin(axis=1)[rows]], axis=0)
+    drive = rng.permuted([whole.currents.argmax(axis=1), whole.currents.argmin(axis=1)], axis=0)[:, rows]
     sense = rng.permuted([whole.plus[rows], whole.minus[rows]], axis=0)
     scrambled = Pattern.from_quadruples(16, *drive, *sense)
     channels = usable(scrambled)
-    assert channels.pattern == usable(Pattern.skip(16, 2)).pattern
-    assert channels.take(measure(scrambled, z)) == pytest.approx(measure(channels.pattern, z))
+    standard = usable(Pattern.skip(16, 2)).pattern
+    signs = signs_between(channels.pattern, standard)
+    assert signs * channels.take(measure(scrambled, z)) == pytest.approx(measure(standard, z))
 
 
 def test_trigonometric_currents_give_adjacent_channels_free_of_contact_impedance():
@@ -81,3 +83,12 @@ def test_a_batch_gives_what_its_rows_give_and_ignores_a_lost_electrode():
     together = extract(ohms, None).values
     ohms[:, (pattern.plus == 3) | (pattern.currents[:, 3] != 0)] = np.nan
     assert extract(ohms[1:], None).values == pytest.approx(together[1:], abs=1e-5)
+
+
+def test_amplifier_offsets_are_not_taken_for_noise_whichever_way_current_flows():
+    source, sink = np.repeat([(i, (i + 1) % 16)[:: 1 - 2 * (i % 2)] for i in range(16)], 16, axis=0).T
+    plus = np.tile(np.arange(16), 16)
+    recorded = Pattern.from_quadruples(16, source, sink, plus, (plus + 1) % 16)
+    ohms = uniform_ohms(recorded) + recorded.sensing @ np.random.default_rng(0).normal(0, 0.01, 16)
+    channels = usable(recorded)
+    assert reciprocity(channels.pattern).residual(channels.take(ohms)) == pytest.approx(0, abs=1e-9)

@@ -15,10 +15,11 @@ def _sensed_adjacently(electrodes: int, drives: list[tuple[int, int]]) -> Patter
     return Pattern.from_quadruples(electrodes, source, sink, plus, (plus + 1) % electrodes)
 
 
-def _mixed(electrodes: int, step: int, gaps: range) -> Pattern:
-    """Several drive gaps, and all against the first, on every `step`th electrode."""
+def _mixed(electrodes: int, step: int, gaps: range, hubs: int = 1) -> Pattern:
+    """Several drive gaps, and all against each of a few hubs, on every `step`th electrode."""
     driven = range(0, electrodes, step)
-    drives = [(i, i + step * gap) for gap in gaps for i in driven] + [(i, 0) for i in driven[1:]]
+    drives = [(i, i + step * gap) for gap in gaps for i in driven]
+    drives += [(i, hub) for hub in range(0, electrodes, electrodes // hubs) for i in driven if i != hub]
     return _sensed_adjacently(electrodes, drives)
 
 
@@ -33,6 +34,6 @@ def bench_patterns(electrodes: int) -> list[Pattern]:
         *(Pattern.skip(electrodes, skip, sense_skip=0) for skip in (1, 2, 3)),
         *[_mixed(electrodes, step, range(1, 5))] * 2,
         _sensed_adjacently(electrodes, [(i, i + step) for i in range(0, electrodes, step)]),
-        _mixed(electrodes, step, range(1, 2)),
+        _mixed(electrodes, step, range(1, 2), hubs=4),
     ]
     return [usable(pattern).pattern for pattern in patterns]
