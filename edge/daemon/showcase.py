@@ -1,13 +1,13 @@
-"""A bundle's simulated cases on an emulated front end, for the demo."""
+"""The choice of simulated cases that `demo --keep` offers on the page."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from threading import Lock
 
 import numpy as np
 
-from edge.bundle import Bundle
+from edge.classifier import Scan
+from edge.daemon.service import Daemon
+from edge.samples import Sample
 from firmware_interface.emulators import Emulator
 from firmware_interface.frame import Frame
 
@@ -17,34 +17,39 @@ LOOSE_POSITION = 4
 
 
 class Showcase:
-    def __init__(self, bundle: Bundle, port: Path) -> None:
-        self._frames = dict(_cases(bundle))
-        self.cases = [*self._frames, UNPLUGGED]
+    def __init__(self, daemon: Daemon, emulator: Emulator) -> None:
+        self._daemon, self._emulator, self._lock = daemon, emulator, Lock()
+        self._samples = {sample.name: sample for sample in daemon.sitting.classifier.bundle.samples}
+        self._lent: Scan | None = None
+        self.cases = [*self._samples, LOOSE, UNPLUGGED]
         self.case = self.cases[0]
-        self.emulator = Emulator(self._frames[self.case], link=port)
-        self._lock = Lock()
+        self.play(self.case)
 
     def play(self, case: str) -> None:
         with self._lock:
             if case == UNPLUGGED:
-                self.emulator.unplug()
+                self._emulator.unplug()
+            elif case == LOOSE:
+                self._emulator.play(_loosened(self._frames[0]))
             else:
-                self.emulator.play(self._frames[case])
-                if self.case == UNPLUGGED:
-                    self.emulator.plug()
+                self._play_sample(self._samples[case])
+            if self.case == UNPLUGGED != case:
+                self._emulator.plug()
             self.case = case
 
-
-def baseline_of(case: str) -> str:
-    return f"{case} (baseline)"
-
-
-def _cases(bundle: Bundle) -> Iterator[tuple[str, Sequence[Frame]]]:
-    for sample in bundle.samples:
-        if sample.reference:
-            yield baseline_of(sample.name), sample.reference
-        yield sample.name, sample.frames
-    yield LOOSE, _loosened(bundle.samples[0].frames[0])
+    def _play_sample(self, sample: Sample) -> None:
+        """A case about a change brings its own baseline, and takes it away again."""
+        daemon, sitting, reference = self._daemon, self._daemon.sitting, sample.reference
+        activity = daemon.activity
+        daemon.begin("idle")
+        self._frames: list[Frame] = sample.frames
+        self._emulator.play(self._frames)
+        if reference:
+            sitting.take_baseline(lambda: reference)
+            self._lent = sitting.baseline
+        elif self._lent and sitting.baseline is self._lent:
+            sitting.take_baseline(None)
+        daemon.begin(activity)
 
 
 def _loosened(frame: Frame) -> list[Frame]:

@@ -74,10 +74,10 @@ class Sitting:
         setup = replace(self.recorder.setup, weak_side=weak_side)
         return Sitting(self.classifier, Recorder(self.recorder.home, setup, note))
 
-    def take_baseline(self, frames: FrameSource) -> None:
+    def take_baseline(self, frames: FrameSource | None) -> None:
         """If the frames are unfit, this raises `BadSignal` and the old baseline stays."""
-        self.baseline, self._baseline_frames = self.classifier.baseline(frames()), frames
-        self.trend = Trend()
+        self.baseline = self.classifier.baseline(frames()) if frames else None
+        self._baseline_frames = frames
 
     def judge(self, kind: Kind, frames: Sequence[Frame], arrived: float) -> Reading:
         verdict = self.classifier.classify(frames, self.baseline, self.recorder.setup.weak_side)

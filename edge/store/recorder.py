@@ -10,6 +10,7 @@ from pathlib import Path
 
 from edge.store.index import Store, StoreError
 from edge.store.records import Entry, Kind, Setup
+from edge.system.durable import sync_folder
 from edge.verdict import Verdict
 from firmware_interface.errors import StrokeEitError
 from firmware_interface.frame import Frame
@@ -99,7 +100,7 @@ class Recorder:
         if self._folder is None:
             with store.faults():
                 store.exam_folder(exam).mkdir(0o700, exist_ok=True)
-                _sync_folder(store.folder)
+                sync_folder(store.folder)
                 self._folder = store.hold(exam)
             self._held.callback(os.close, self._folder)
         return store, exam
@@ -114,7 +115,7 @@ class Recorder:
         self._write(self._writer, frames)
         self._recordings += 1
         draft.rename(store.recording(exam, self._recordings))
-        _sync_folder(draft.parent)
+        sync_folder(draft.parent)
 
     def _write(self, writer: RecordingWriter, frames: Iterable[Frame]) -> None:
         for frame in frames:
@@ -131,11 +132,3 @@ class Recorder:
         if writer:
             with suppress(OSError, StrokeEitError):  # all that a verdict points at was synced before
                 writer.close()
-
-
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -111,7 +111,7 @@ class LiveApi:
         return self._drawing(svg.profiles)
 
     def trend(self) -> Response:
-        """The probabilities over time, since the baseline or the start of the exam."""
+        """The probabilities over time, since the start of the exam."""
         return Response(svg.trend(self.daemon.sitting.trend.points), media_type=SVG)
 
     def _begin(self, activity: Activity) -> Status:

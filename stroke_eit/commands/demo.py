@@ -5,13 +5,15 @@ from tempfile import TemporaryDirectory
 import click
 
 from edge.daemon.service import Daemon
-from edge.daemon.showcase import Showcase, baseline_of
+from edge.daemon.showcase import Showcase
 from edge.daemon.sitting import Sitting
 from edge.daemon.status import Activity
 from edge.samples import Sample
 from edge.verdict import Verdict
 from edge.web.pairing import Address
+from firmware_interface.emulators import Emulator
 from firmware_interface.errors import InputError
+from firmware_interface.frame import Frame
 from firmware_interface.profile import Profile
 from stroke_eit import options
 from stroke_eit.commands.serve import page, stop_on_signals
@@ -38,31 +40,30 @@ def command(model: str, runtime: str, keep: bool, http: Address, as_json: bool) 
         bundle = sitting.classifier.bundle
         if not bundle.samples:
             raise InputError(f"the model {model} carries no samples to play")
-        showcase = Showcase(bundle, Path(folder, "port"))
-        daemon = Daemon(sitting, Profile(port=showcase.emulator.port))
+        emulator = Emulator(bundle.samples[0].frames, link=Path(folder, "port"))
+        daemon = Daemon(sitting, Profile(port=emulator.port))
         stop_on_signals(daemon)
-        with showcase.emulator:
+        with emulator:
             running = thread.submit(daemon.run)
             try:
                 if not as_json:
-                    route = f"emulator -> {Path(showcase.emulator.port).resolve()} -> daemon"
+                    route = f"emulator -> {Path(emulator.port).resolve()} -> daemon"
                     click.secho(f"Simulated cases: {route}. Research use only.\n", dim=True)
                 for sample in bundle.samples:
-                    show(_scan(sample, showcase, daemon, running), as_json, case=sample.name, emulated=True)
+                    show(_scan(sample, emulator, daemon, running), as_json, case=sample.name, emulated=True)
                 if keep:
                     daemon.new_exam()
-                    showcase.play(showcase.cases[0])
                     daemon.begin("contacts")
-                    with page(daemon, http, showcase):
+                    with page(daemon, http, Showcase(daemon, emulator)):
                         running.result()
             finally:
                 daemon.stopping.set()
                 running.result()
 
 
-def _scan(sample: Sample, showcase: Showcase, daemon: Daemon, running: Future[None]) -> Verdict:
-    def measure(activity: Activity, case: str) -> None:
-        showcase.play(case)
+def _scan(sample: Sample, emulator: Emulator, daemon: Daemon, running: Future[None]) -> Verdict:
+    def measure(activity: Activity, frames: list[Frame]) -> None:
+        emulator.play(frames)
         daemon.begin(activity)
         while daemon.activity == activity:
             if wait([running], 0.01).done:
@@ -71,8 +72,8 @@ def _scan(sample: Sample, showcase: Showcase, daemon: Daemon, running: Future[No
 
     daemon.new_exam(sample.name)
     if sample.reference:
-        measure("baseline", baseline_of(sample.name))
-    measure("scan", sample.name)
+        measure("baseline", sample.reference)
+    measure("scan", sample.frames)
     scanned = daemon.sitting.last
     if not scanned or scanned.kind != "scan" or bool(sample.reference) != bool(scanned.baseline):
         raise InputError(f"the model's sample {sample.name} could not be measured")

@@ -12,18 +12,19 @@ from time import perf_counter
 import httpx
 import psutil
 
+from edge.bundle import load_bundle
 from edge.daemon.service import WINDOW
 from firmware_interface.emulators import Emulator
 from firmware_interface.pattern import Pattern
 from tests.benchmarks.timing import Result
-from tests.edge.daemon.rig import case, next_line, page_url, serve
+from tests.edge.daemon.rig import next_line, page_url, serve
 from tests.tanks import METAL, tank
 
 RATE, SECONDS = 100, 10
 
 
 def run():
-    yield warm_start()
+    yield from map(warm_start, ["tank", "head"])
     yield keeping_up(page=False)
     yield keeping_up(page=True)
 
@@ -43,20 +44,20 @@ def resident_megabytes(child):
     return psutil.Process(child.pid).memory_info().rss / 1e6
 
 
-def warm_start():
+def warm_start(model):
     """By the wall clock, with the first window's 0.4 s at 20 frames/s included."""
     ours, imports = [], []
-    with Emulator(case("bleed"), rate=20) as emulator:
+    with Emulator(load_bundle(model).samples[0].frames, rate=20) as emulator:
         for _ in range(4):
             start = perf_counter()
-            with daemon(emulator) as child:
+            with daemon(emulator, "--model", model) as child:
                 next_line(child)
                 ours.append(perf_counter() - start)
                 megabytes = resident_megabytes(child)
             start = perf_counter()
             subprocess.run([sys.executable, "-c", "import edge, numba, onnxruntime"], check=True)
             imports.append(perf_counter() - start)
-    name = "serve: start to first verdict"
+    name = f"serve --model {model}: start to first verdict"
     return Result(name, median(ours[1:]), "importing numba and onnxruntime", median(imports[1:]), megabytes)
 
 

@@ -20,12 +20,18 @@ def test_it_shows_every_sample_of_the_default_model_and_keeps_nothing():
 
 
 def test_keep_leaves_the_page_running_with_a_choice_of_case():
-    with process("demo", "--model", "tank", "--keep", "--http", "0") as child:
+    with process("demo", "--model", "head", "--keep", "--http", "0") as child:
         with httpx.Client(base_url=f"{page_url(child)}/api", timeout=60) as api:
 
             def status():
                 return api.get("status").json()
 
+            for sample in load_bundle("head").samples[2:4]:
+                api.put("demo", json={"case": sample.name})
+                api.post("scan")
+                until(lambda: status()["verdict"])
+                assert status()["verdict"]["verdict"] == sample.expected
+                assert status()["baseline"] == bool(sample.reference)
             assert api.put("demo", json={"case": "nonsense"}).status_code == 409
             api.put("demo", json={"case": "cable unplugged"})
             until(lambda: not status()["connected"])
