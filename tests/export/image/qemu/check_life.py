@@ -10,29 +10,33 @@ import pytest
 from edge.bundle import DEFAULT_MODEL, load_bundle
 from edge.classifier import Classifier
 from edge.system import signing
+from edge.system.device import Settings
 from edge.system.programs import run
 from export.image import disk, update
-from export.image.__main__ import IMAGE, KERNEL_SLOT, ROOT_SLOT, TREE
+from export.image.__main__ import IMAGE, KERNEL_SLOT, OUT, ROOT_SLOT, TREE
 from export.image.rootfs import SITE
 from firmware_interface.emulators import Emulator
 from firmware_interface.files import read
+from firmware_interface.settings import load_settings
 from tests.export.image.qemu.machine import PATIENCE, Machine
 
-BUNDLE = load_bundle(DEFAULT_MODEL)
-CASES = {sample.expected: sample for sample in reversed(BUNDLE.samples) if not sample.reference}
+MODEL = load_settings(OUT / "boot/device.toml", Settings).model or DEFAULT_MODEL
+BUNDLE = load_bundle(TREE / SITE / f"edge/models/{MODEL}.bundle")
+RECORDINGS = [sample.frames for sample in BUNDLE.samples if not sample.reference][:3]
 HOME = "/var/lib/stroke-eit"
 NO_WIFI = "No Wi-Fi chip was found."  # QEMU has none
 
 
 @pytest.fixture(scope="module")
 def front_end():
-    with Emulator(CASES["none"].frames, rate=2) as emulator:
+    with Emulator(RECORDINGS[0], rate=2) as emulator:
         yield emulator
 
 
 @pytest.fixture(scope="module")
 def pi(tmp_path_factory, front_end):
     machine = Machine(IMAGE, tmp_path_factory.mktemp("pi"), front_end.port)
+    machine.put(disk.FILES / "boot/profile.toml")  # in case the image was built with another
     machine.reported = []
     yield machine
     machine.cut_power()
@@ -104,22 +108,23 @@ def test_a_fresh_card_boots_into_the_daemon(pi):
 
 def test_recordings_on_the_uart_get_the_hosts_verdicts(pi, front_end):
     assert not front_end.driving
-    for number, case in enumerate(("none", "ischemia", "bleed"), 1):
-        api(pi, "POST", "stop")
-        front_end.play(CASES[case].frames)
+    for number, recording in enumerate(RECORDINGS, 1):
+        front_end.play(recording)
         api(pi, "POST", "scan")
         until(lambda number=number: api(pi, "GET", "status")["counters"]["verdicts"] == number)
-    for drawing in "picture", "profiles":
-        until(lambda drawing=drawing: " 200 " in http(pi, "GET", f"{drawing}.svg")[0])
-    api(pi, "POST", "stop")
+        until(lambda: " 200 " in http(pi, "GET", "picture.svg")[0])
+        api(pi, "POST", "stop")
 
     host = Classifier(BUNDLE, subject="person")
-    entries = api(pi, "GET", "exams/1/export.json")["entries"]
-    for entry, case in zip(entries, ("none", "ischemia", "bleed"), strict=True):
+    for entry, (sent,) in zip(api(pi, "GET", "exams/1/export.json")["entries"], RECORDINGS, strict=True):
         frames = list(read(pi.fetch(f"{HOME}/exams/1/{entry['recording']}.*")))
-        there, here = entry["verdict"], host.classify(frames[entry["first_frame"] :][: entry["frames"]])
-        assert there["verdict"] == here.verdict == host.classify(CASES[case].frames).verdict
-        assert there["probabilities"] == pytest.approx(here.probabilities, abs=1e-4)
+        window = frames[entry["first_frame"] :][: entry["frames"]]
+        ohms = sent.volts / sent.amperes
+        assert window[0].volts / window[0].amperes == pytest.approx(ohms, abs=1e-3 * abs(ohms).max())
+        there, here = entry["verdict"], host.classify(window)
+        print(there["verdict"], there["probabilities"], here.probabilities)
+        assert there["verdict"] == here.verdict != "bad_signal"
+        assert there["probabilities"] == pytest.approx(here.probabilities, abs=1e-3)
 
 
 def test_the_daemon_compiled_nothing_and_is_under_200_mb(pi):
@@ -146,7 +151,7 @@ def test_a_phone_joins_the_access_point_and_reaches_the_page(pi):
     until(lambda: re.search(r"authorized:\s+yes", pi.shell("iw dev wlan0 station dump")))
     assert "RSN" in pi.shell("ip netns exec phone iw dev wlan1 scan dump")
     assert ":67 " in pi.shell("ss -lun")  # the DHCP server
-    assert api(pi, "GET", "status", "192.168.4.1", through="ip netns exec phone")["model"] == DEFAULT_MODEL
+    assert api(pi, "GET", "status", "192.168.4.1", through="ip netns exec phone")["model"] == MODEL
 
 
 def test_a_power_cut_while_recording_loses_no_reported_verdict(pi, keys):

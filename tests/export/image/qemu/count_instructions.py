@@ -8,10 +8,9 @@ import numpy as np
 
 from edge.bundle import SHIPPED, load_bundle
 from edge.classifier import Classifier
+from edge.daemon.service import WINDOW
 from firmware_interface.emulators import WireFirmware
 from firmware_interface.protocols.wire import Kind, Parser, packet
-
-WINDOW = 8
 
 
 def instructions(job):
