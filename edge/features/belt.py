@@ -49,7 +49,7 @@ class Spread(msgspec.Struct, frozen=True, dict=True):
 
 
 class BeltFeatures(msgspec.Struct, frozen=True, kw_only=True, tag="belt"):
-    """The layout is: the scan's axes; the difference's, if the mode has one; VHED; context; lost electrodes."""
+    """In order: the scan's axes; the difference's, if the mode has one; VHED; context; lost electrodes."""
 
     electrodes: int
     scan: Spread
@@ -65,7 +65,7 @@ class BeltFeatures(msgspec.Struct, frozen=True, kw_only=True, tag="belt"):
 
 
 def potentials(pattern: Pattern) -> Reals:
-    """(2, channels, pairs): each channel's U(plus) and U(minus), against the mean of the undriven electrodes."""
+    """(2, channels, pairs): U(plus) and U(minus), against the mean of the undriven electrodes."""
     a, b = np.triu_indices(pattern.electrodes, 1)
     currents, idle = pattern.currents, pattern.currents == 0
     probes = np.eye(pattern.electrodes)[[pattern.plus, pattern.minus]] - idle / idle.sum(
@@ -118,7 +118,7 @@ class BeltExtractor:
             # The difference of the two and their mean have independent noise.
             other, other_log_scale = self._scaled(partner)
             along, quiet, faint = self._difference.project(scan - other - self._expected)
-            noise, known = np.where(faint > 2 * quiet, faint, quiet) / 2**0.5, np.True_
+            noise, known = np.where(faint > 2 * quiet, faint, quiet) / 2**0.5, np.ones(len(ohms), bool)
             middle = self._scan.project((scan + other) / 2 - self._mean)[0]
             blocks = [self._scan.axes(middle, noise / 2**0.5), self._difference.axes(along, noise * 2**0.5)]
             ratio = log_scale - other_log_scale

@@ -20,7 +20,7 @@ class Wiener:
         flat = errors.reshape(len(errors), -1)
         expected = flat * usual.repeat(errors.shape[2])
         squares, vectors = np.linalg.eigh(heads @ heads.T + expected @ expected.T)
-        spare = np.count_nonzero(squares < 1e-14 * squares[-1])
+        spare = int(np.sum(squares < 1e-14 * squares[-1]))
         quiet = max(spare, int(QUIET * len(squares)), 1)
         self._quiet, self._faint = slice(quiet), slice(quiet, quiet + int(FAINT * len(squares)) + 1)
 

@@ -8,19 +8,17 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from edge.verdict import BLEED, ISCHEMIA, NONE, Mode
-from training.head.fem.mesh import SCALP, Indices
+from training.head.fem.mesh import SCALP, Indices, Singles
 from training.head.population.lesions import HARD_BLEEDS
 from training.head.simulation import LESIONS, Heads
 
 TISSUE_DRIFT = 0.01
-# Linear elements of this size overstate a bleed by about a tenth, against the layered sphere and finer meshes.
+# These elements overstate a bleed by about a tenth, against the layered sphere and finer meshes.
 BLEED_CORRECTION = 0.9
 _KINDS = np.array(LESIONS)
 _ISCHEMIA, _BLEEDS, _HARD = (
     np.flatnonzero(np.isin(_KINDS, each)) for each in ("ischemia", "bleed", HARD_BLEEDS)
 )
-
-Singles = NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +56,7 @@ def draw_cases(heads: Heads, mode: Mode, each: int, hard: float, wider: float, r
     bleed = np.where(rng.random(len(head)) < hard, _HARD[turn % len(_HARD)], _BLEEDS[turn % len(_BLEEDS)])
     which = np.where(label == BLEED, bleed, _ISCHEMIA[turn % len(_ISCHEMIA)])
     belt, other_belt = rng.integers(belts, size=(2, len(head)))
-    present = np.float32([0, 1, BLEED_CORRECTION])[label, None]
+    present = np.array([0, 1, BLEED_CORRECTION], np.float32)[label, None]
 
     healthy, lesion = heads["healthy"][head, belt, 0], present * heads["lesion"][head, which, 0]
     scan, partner = healthy + lesion, None
@@ -71,7 +69,7 @@ def draw_cases(heads: Heads, mode: Mode, each: int, hard: float, wider: float, r
         scan += (drift.reshape(count, each, 4) @ heads["tissue_drift"][order]).reshape(scan.shape)
         # The slopes are the first belt's. They sum to minus the scan, and the scalp's follows the belt most.
         scan -= drift[:, SCALP, None] * (healthy - heads["healthy"][head, 0, 0])
-        scan += rng.choice(np.float32([-1, 1]), unusual.shape) * heads["contact_drift"][head]
+        scan += rng.choice(np.array([-1, 1], np.float32), unusual.shape) * heads["contact_drift"][head]
         creep = (unusual * 0.1 * rng.random(unusual.shape) ** 4).astype(np.float32)
         scan += creep * (heads["healthy"][head, other_belt, 0] - healthy)
 
@@ -82,17 +80,19 @@ def draw_cases(heads: Heads, mode: Mode, each: int, hard: float, wider: float, r
         np.where(label == ISCHEMIA, "", _KINDS[which]),
         np.where(label == NONE, np.float32("nan"), heads["millilitres"][head, which]),
         heads["centre"][head, which] * signs,
-        *(None if scans is None else scans.take(pairs, axis=1) for scans in (lesion, scan, partner)),
+        lesion.take(pairs, axis=1),
+        scan.take(pairs, axis=1),
+        None if partner is None else partner.take(pairs, axis=1),
     )
 
 
 @cache
 def _mirrors(pairs: int) -> list[tuple[Singles, Indices]]:
-    """Left for right and, where the belt allows it, front for back: the signs of x, y, z and the pairs' order."""
+    """Left for right and, if the belt allows, front for back: the signs of x, y, z and the pairs' order."""
     n = round((2 * pairs) ** 0.5 + 0.5)
     a, b = np.triu_indices(n, 1)
     place, p = np.zeros((n, n), np.intp), np.arange(n)
     place[a, b] = place[b, a] = np.arange(pairs)
     moves = {(1, 1): p, (-1, 1): -p, (1, -1): n // 2 - p, (-1, -1): n // 2 + p}
-    mirrors = [(np.float32([x, y, 1]), place[to[a] % n, to[b] % n]) for (x, y), to in moves.items()]
+    mirrors = [(np.array([x, y, 1], np.float32), place[to[a] % n, to[b] % n]) for (x, y), to in moves.items()]
     return mirrors[:2] * 2 if n % 2 else mirrors

@@ -9,8 +9,9 @@ from numpy.random import Generator
 from edge.samples import Sample
 from edge.verdict import BLEED, ISCHEMIA, NONE, Mode, Outcome
 from firmware_interface.pattern import Pattern
-from training.head.cases import Singles, draw_cases
+from training.head.cases import draw_cases
 from training.head.exposure import Exposure, measure
+from training.head.fem.mesh import Singles
 from training.head.simulation import Heads
 
 HIGH_HZ, LOW_HZ = 2000.0, 25.0

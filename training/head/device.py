@@ -9,7 +9,7 @@ from numpy.random import Generator
 from edge.features.belt import potentials
 from edge.reciprocity import Reals, rms
 from firmware_interface.pattern import Pattern
-from training.head.cases import Singles
+from training.head.fem.mesh import Singles
 
 GAIN = 0.002
 

@@ -12,8 +12,9 @@ from edge.features.belt import BeltFeatures, deep_modes
 from edge.verdict import BLEED, Mode
 from firmware_interface.pattern import Pattern
 from training.examples import Examples
-from training.head.cases import Cases, Singles, draw_cases
+from training.head.cases import Cases, draw_cases
 from training.head.device import GAIN, Device
+from training.head.fem.mesh import Singles
 from training.head.simulation import Heads
 
 COVERS_ML = 10
@@ -64,13 +65,13 @@ def exposures(condition: str, mode: Mode, rng: Generator) -> Iterator[Exposure]:
             )
             yield replace(usual, faint_ischemia_ml=faint, skip=rng.choice([2, 0, 4], p=[0.55, 0.35, 0.1]))
     else:
-        lost = 0.25 if mode == "change" else 0.08
+        losing = 0.25 if mode == "change" else 0.08
         for _ in range(16):
             yield Exposure(
                 cases=9,
                 snr_db=WHOLE_RANGE if rng.random() < 0.5 else (54, 66),
                 skip=rng.choice([2, 0, 4], p=[0.8, 0.15, 0.05]),
-                lost=rng.choice(3, p=[1 - lost, 0.4 * lost, 0.6 * lost]),
+                lost=rng.choice(3, p=[1 - losing, 0.4 * losing, 0.6 * losing]),
                 over_lesion=False,
                 hard=0.35 if mode == "change" else 0.15,
                 wider=0.2 if mode == "change" else 0.1,

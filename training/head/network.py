@@ -40,7 +40,7 @@ class BeltNetwork(Network):
         inputs = self.axes + VHED + CONTEXT + features.electrodes
         self.register_buffer("centre", torch.zeros(inputs))
         self.register_buffer("scale", torch.ones(inputs))
-        # Real heads will differ from simulated ones, so a strange difference counts for more than a strange scan.
+        # Real heads will differ from simulated ones, so a strange scan counts less than a strange difference.
         weights = torch.tensor([0.1] * self.unused.start + [1.0] * (self.axes - self.unused.start))
         self.register_buffer("strangeness", nn.functional.pad(weights**2 / scan, (0, inputs - self.axes)))
         outputs = LOG_ML + len(deep_modes(features.electrodes))

@@ -16,9 +16,10 @@ from edge.verdict import Mode
 from firmware_interface.pattern import Pattern
 from firmware_interface.profile import Profile
 from training.examples import Examples
-from training.head.cases import Singles, draw_cases
+from training.head.cases import draw_cases
 from training.head.demo import candidates
 from training.head.exposure import COVERS_ML, TESTS, expose, exposures
+from training.head.fem.mesh import Singles
 from training.head.network import BeltNetwork
 from training.head.simulation import SPLITS, simulate
 from training.loop import Schedule
@@ -51,14 +52,16 @@ class HeadRecipe(Recipe):
     name = "head"
     purpose = "head"
     about = (
-        "For adult heads under a level belt, from simulation alone: it has never seen a person. Tests are on "
-        "four-layer heads at 60 dB with skip 2, unless their column says otherwise. A verdict covers bleeds of "
-        f"{COVERS_ML} mL and more. In mode `change`, `none` means no change, and never excludes an old bleed."
+        "For adult heads under a level belt, from simulation alone: it has never seen a person. Tests are "
+        "on four-layer heads at 60 dB with skip 2, unless their column says otherwise. A verdict covers "
+        f"bleeds of {COVERS_ML} mL and more. In mode `change`, `none` means no change, and never excludes an "
+        "old bleed."
     )
 
     def __init__(self, size: str = "default", profile: Profile | None = None) -> None:
         super().__init__(size, profile)
-        self._pattern = profile and usable(own := profile.pattern(), own.frequencies[-1]).pattern
+        own = profile.pattern() if profile else None
+        self._pattern = usable(own, own.frequencies[-1]).pattern if own else None
         pattern = self._pattern or Pattern.skip(16, 2)
         self._electrodes, self.shards = pattern.electrodes, SHARDS[size]
         self.limits = Limits(

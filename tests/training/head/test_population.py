@@ -11,9 +11,10 @@ from training.head.cases import draw_cases
 from training.head.device import Device
 from training.head.fem.mesh import BRAIN, CSF, SCALP, SKULL
 from training.head.population.anatomy import TEXTURE_LENGTH, field, four_layer, two_layer
-from training.head.population.lesions import Brain
+from training.head.population.lesions import Brain, compass_bleeds
 from training.head.population.supplied import load_mesh
 from training.head.population.template import template
+from training.head.sampler import sample
 from training.head.simulation import SPLITS, simulate
 
 SHAPE = 64, 20, 1
@@ -75,6 +76,17 @@ def test_a_bleed_holds_its_volume_and_lies_where_its_name_says(kind):
         one_sided = kind not in ("midline", "bilateral")
         assert on_right == pytest.approx(float(lesion.centre[0] > 0) if one_sided else 0.5, abs=0.15)
         assert (lesion.centre[2] < 0) == (kind == "below the belt")
+
+
+def test_each_bleed_of_a_two_layer_head_shows_most_beside_it():
+    rng, pattern = np.random.default_rng(0), Pattern.skip(16, 2)
+    anatomy = two_layer(template(*SHAPE), rng)
+    changes = sample(anatomy, anatomy.belt.fit(anatomy.mesh, 16, 1, rng), compass_bleeds(anatomy, 30), rng)[
+        "lesion"
+    ]
+    touching = np.abs(pattern.currents) + np.abs(pattern.sensing)
+    pull = (changes[:, 0] @ design(pattern).T) ** 2 @ touching @ np.exp(2j * np.pi * np.arange(16) / 16)
+    np.testing.assert_allclose(pull / np.abs(pull), [1, -1, -1j, 1j], atol=0.15)
 
 
 def test_a_mirrored_lesion_still_shows_on_its_own_side(heads):

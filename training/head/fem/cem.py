@@ -27,7 +27,7 @@ class Electrodes:
     """To the rim. 7 mm spreads the current as widely as a uniform disc of 10 mm across."""
 
 
-def footprint(squared_distance: Reals, radius: float) -> Reals:
+def footprint(squared_distance: Reals | float, radius: float) -> Reals:
     return np.maximum(1 - squared_distance / radius**2, 0.0) ** 2
 
 

@@ -11,25 +11,27 @@ from numpy.typing import NDArray
 from scipy.linalg.blas import sgemm, ssyrk, strmm
 from scipy.linalg.lapack import spotrf, spotri, strtri
 
-from training.head.fem.mesh import HeadMesh, Indices, Reals
+from training.head.fem.mesh import HeadMesh, Indices, Reals, Singles
 
-Singles = NDArray[np.float32]
+LEAST_BLOCK = 64
 
 
 class Ordering:
-    """Splits the nodes that go into blocks, each of which touches only its two neighbours and those that stay."""
+    """Splits the nodes that go into blocks, each touching only its two neighbours and the nodes that stay."""
 
     def __init__(self, mesh: HeadMesh, stays: NDArray[np.bool_]) -> None:
-        self.mesh, gone = mesh, np.count_nonzero(~stays)
+        self.mesh, gone = mesh, int(np.count_nonzero(~stays))
         self.rank = np.empty(len(stays), np.intp)
         self.rank[~stays] = np.arange(gone)
         # Kept nodes go in the order in which the elimination first meets them, which keeps its columns short.
         reach, first = _neighbours(mesh.tets, stays, self.rank, gone)
         self.kept = np.flatnonzero(stays)[np.argsort(first[stays], kind="stable")]
         self.rank[self.kept] = np.arange(gone, len(stays))
-        self.ends = [0, min(gone, 64)]
+        self.ends = [0, min(gone, LEAST_BLOCK)]
         while self.ends[-1] < gone:
-            self.ends.append(min(gone, max(reach[: self.ends[-1]].max() + 1, self.ends[-1] + 64)))
+            self.ends.append(
+                min(gone, max(int(reach[: self.ends[-1]].max()) + 1, self.ends[-1] + LEAST_BLOCK))
+            )
         self.met = np.searchsorted(first[self.kept], self.ends[1:])
         self.ground = np.linalg.norm(mesh.points[self.kept], axis=1).argmin()
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from skfem import MeshTet
 
 Reals = NDArray[np.float64]
+Singles = NDArray[Any]  # float32, which may go wherever Reals do
 Indices = NDArray[np.intp]
 
 TISSUES = ("scalp", "skull", "csf", "brain")

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 from scipy.linalg.lapack import sgesv
 from scipy.spatial import KDTree
 from skfem.quadrature import get_quadrature_tri
 
 from training.head.fem.cem import CONTACT_ORDER, Electrodes, footprint
-from training.head.fem.condensation import Greens, Ordering, Singles
-from training.head.fem.mesh import TISSUES, HeadMesh, Indices, Reals
+from training.head.fem.condensation import Greens, Ordering
+from training.head.fem.mesh import TISSUES, HeadMesh, Indices, Reals, Singles
 
 _footprint = njit(cache=True)(footprint)
 _POINTS, _WEIGHTS = get_quadrature_tri(CONTACT_ORDER)
@@ -23,7 +22,7 @@ _HATS = np.column_stack([1 - _POINTS.sum(axis=0), *_POINTS])
 
 @dataclass(frozen=True)
 class Contact:
-    """Where a set of electrodes meets the mesh. Each electrode lists the nodes under it apart from the rest."""
+    """Where a set of electrodes meets the mesh. A node under two electrodes is listed twice."""
 
     nodes: Indices
     owner: Indices
@@ -157,7 +156,7 @@ def _added(tets: Indices, stiffness: Reals, extra: Reals) -> tuple[Indices, Sing
 
 
 @njit(cache=True, fastmath=True)
-def _weighted_slopes(tets: Indices, gradients: Reals, weights: Reals, fields: Singles) -> NDArray[np.float32]:
+def _weighted_slopes(tets: Indices, gradients: Reals, weights: Reals, fields: Singles) -> Singles:
     slopes = np.zeros((len(tets), 3, fields.shape[1]), np.float32)
     for e in range(len(tets)):
         for corner in range(1, 4):

@@ -114,6 +114,14 @@ class Brain:
         return Lesion(kind, millilitres, centre, self._elements[touched], sigma * 3 * dipole / (1 - dipole))
 
 
+def compass_bleeds(anatomy: Anatomy, millilitres: float) -> list[Lesion]:
+    """After McDermott et al. (2018): front, back, right and left, in the belt's plane, near the cortex."""
+    brain, radius = Brain(anatomy), (3e-6 * millilitres / (4 * np.pi)) ** (1 / 3)
+    ways = np.array([[0, 1, 0], [0, -1, 0], [1, 0, 0], [-1, 0, 0]])
+    centres = [brain.cortex(way) - (radius + 0.003) * way + [0, 0, anatomy.belt.height] for way in ways]
+    return [brain.sphere(centre, millilitres, 0.7) for centre in centres]
+
+
 @njit(cache=True, fastmath={"contract", "reassoc"})
 def _squared_distances(points: Reals, centre: Reals, metric: Reals, side: float) -> Reals:
     out = np.zeros(len(points))

@@ -15,7 +15,7 @@ HEAD_WIDTH = 0.08, 0.25
 
 
 def load_mesh(path: Path) -> HeadMesh:
-    """`vtx` in mm, with the nose at -y and up +z; `tri` from 1; `materials.names`, and `materials.ref` from 1.
+    """`vtx` in mm, with the nose at -y and up +z; `tri`; `materials.names` and `.ref`. Counts are from 1.
 
     The head's centre is taken to be the brain's centre of volume.
     """

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from edge.manifest import DISTANCE
+from edge.verdict import BLEED
+from firmware_interface.profile import Profile
+from training.head.exposure import TESTS
+from training.head.recipe import HeadRecipe
+from training.head.simulation import SPLITS, simulate
+from training.loop import Schedule, fit
+
+
+@pytest.fixture(scope="module")
+def recipe():
+    return HeadRecipe("small")
+
+
+@pytest.fixture(scope="module")
+def features(recipe, heads):
+    return recipe.features(iter([heads]))
+
+
+def test_every_test_has_its_split_at_every_size():
+    for size in "small", "default", "full":
+        assert {split for split, _ in TESTS.values()} <= HeadRecipe(size).shards.keys() <= SPLITS.keys()
+
+
+def test_dead_electrodes_lie_over_the_lesion(recipe, features, heads):
+    seen = recipe.observe(heads, features, "change", "two dead over the lesion", np.random.default_rng(0))
+    lost = seen.values[:, -16:]
+    assert np.all(lost.sum(axis=1) == 2)
+    leftness, sided = lost @ np.sin(2 * np.pi * np.arange(16) / 16), np.isfinite(seen.left)
+    np.testing.assert_array_equal(leftness[sided] > 0, seen.left[sided] == 1)
+
+
+def test_a_belt_of_twelve_learns_to_see_a_new_bleed():
+    recipe, rng = HeadRecipe("small", Profile(electrodes=12, skip=0)), np.random.default_rng(0)
+    train, test = (simulate(SPLITS["test"]._replace(belts=4), 12, count, rng) for count in (12, 6))
+    features = recipe.features(iter([train]))
+    network = recipe.network(features, "change")
+    pools = [recipe.observe(train, features, "change", "train", rng) for _ in range(12)]
+    network.prepare(recipe.observe(train, features, "change", "calibration", rng))
+    fit([network], pools, len(pools), Schedule(epochs=1, batch=128))
+
+    seen = recipe.observe(test, features, "change", "80 dB", rng)
+    outputs = network.outputs(seen.values[seen.covered])
+    assert recipe.limits.electrodes == (12,)
+    assert roc_auc_score(seen.label[seen.covered] == BLEED, outputs[:, BLEED] - outputs[:, 0]) > 0.9
+    assert network.outputs(100 * seen.values)[:, DISTANCE].min() > outputs[:, DISTANCE].max()
