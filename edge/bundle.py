@@ -18,7 +18,7 @@ from firmware_interface.errors import InputError, OutputError
 
 SHIPPED = Path(__file__).parent / "models"
 SUFFIX = ".bundle"
-DEFAULT_MODEL = "tank"
+DEFAULT_MODEL = "head"
 MAX_BYTES = 256 * 2**20
 
 MANIFEST, SAMPLES = "manifest.json", "samples.json"

@@ -44,13 +44,15 @@ class Ring:
         """What each pair of neighbours would read beside a neighbouring drive, over a uniform disc's reading.
 
         The potential falls steadily from source to sink whatever is inside, so only wrong wiring makes one
-        of these negative. Each is given the benefit of its noise.
+        of these negative. Each is given the benefit of its noise, and of the part that was not measured.
         """
-        matrix, noise_gain = self._probes
-        return matrix @ ohms + 4 * noise * noise_gain
+        matrix, noise_gain, unmeasured = self._probes
+        readings = matrix @ ohms
+        typical = abs(np.sort(readings)[len(readings) // 2])
+        return readings + 4 * (noise * noise_gain + typical * unmeasured)
 
     @cached_property
-    def _probes(self) -> tuple[Reals, Reals]:
+    def _probes(self) -> tuple[Reals, Reals, Reals]:
         pattern = self.pattern
         driven, sensed = (np.flatnonzero(role.any(axis=0)) for role in (pattern.drives, pattern.sensing))
         i, j = (grid.ravel() for grid in np.indices((len(driven), len(sensed))))
@@ -59,12 +61,13 @@ class Ring:
         )
         uniform = uniform_ohms(probes) * ~probes.senses_driven
         near = np.abs(uniform) > 0.3 * np.median(np.abs(uniform).reshape(len(driven), -1).max(axis=1))
-        measured = reciprocity(pattern).predictor(design(probes.select(near)) / uniform[near, None])
+        sums = design(probes.select(near)) / uniform[near, None]
+        measured = reciprocity(pattern).predictor(sums)
         # What the pattern leaves unmeasured is taken from the uniform disc that fits best.
         matrix = measured + np.outer(
             1 - measured @ self.uniform, self.uniform / (self.uniform @ self.uniform)
         )
-        return matrix, np.linalg.norm(matrix, axis=1)
+        return matrix, np.linalg.norm(matrix, axis=1), rms(sums - measured @ design(pattern)) / rms(sums)
 
     def swapped(self, ohms: Reals) -> tuple[int, ...]:
         """The two electrodes whose exchange explains the frame, if any do."""
