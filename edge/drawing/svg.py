@@ -46,16 +46,22 @@ def profiles(picture: Picture, look: Look = "finding") -> str:
 
 
 def trend(points: Sequence[Point]) -> str:
-    first = points[0].seconds if points else 0
-    span = max(points[-1].seconds - first if points else 0, 10)
-    gaps = np.diff([point.seconds for point in points], prepend=-np.inf)
+    seconds = np.array([point.seconds for point in points] or [0.0])
+    first, span, gaps = seconds[0], max(np.ptp(seconds), 10), np.diff(seconds, prepend=-np.inf)
     # A line must not run across a time in which nothing was measured.
-    joined = gaps < 4 * np.median(gaps[1:]) if len(points) > 2 else np.zeros(len(points), bool)
-    marks = [
-        ((seconds - first) / span, verdict, join)
-        for (seconds, verdict), join in zip(points, joined, strict=True)
-    ]
-    return TEMPLATES.get_template("trend.svg").render(marks=marks, first=first, last=first + span)
+    longest = 4 * np.median(gaps[1:]) if len(points) > 2 else 0
+    paths, previous = dict.fromkeys(["bleed", "ischemia", "threshold", "starts", "bad"], ""), None
+    for (time, verdict), gap in zip(points, gaps.tolist(), strict=False):
+        x, odds = round(36 + 316 * float((time - first) / span)), verdict.probabilities
+        if odds and verdict.threshold is not None:
+            move = "L" if previous and gap < longest else "M"
+            levels = {"bleed": odds["bleed"], "ischemia": odds["ischemia"], "threshold": verdict.threshold}
+            for name, level in (levels | ({"starts": odds["bleed"]} if move == "M" else {})).items():
+                paths[name] += f"{move}{x} {124 - 100 * level:.1f}h0"
+        else:
+            paths["bad"] += f"M{x} 74m-3 -3l6 6m0 -6l-6 6"
+        previous = odds
+    return TEMPLATES.get_template("trend.svg").render(paths=paths, first=first, last=first + span)
 
 
 def _png(picture: Picture, look: Look) -> str:

@@ -1,6 +1,7 @@
 """The picture, and what open pages cost the verdict."""
 
 import asyncio
+import os
 from multiprocessing import get_context
 from statistics import median
 from time import perf_counter
@@ -69,7 +70,7 @@ def latency():
         address = Address.parse(page_url(child))
         for clients in [0, CLIENTS] * 3:
             ready = context.Event()
-            pages = context.Process(target=open_pages, args=(address, clients, ready))
+            pages = context.Process(target=open_pages, args=(address, clients, ready), daemon=True)
             pages.start()
             while not ready.is_set():
                 next_line(child)
@@ -108,4 +109,5 @@ def open_pages(address, count, ready):
             settle(), *(job for n in range(count) for job in (get("events"), look(n / count)))
         )
 
+    os.setsid()  # phones have their own processors, so these must not spend the daemon's share of a busy one
     asyncio.run(pages())
