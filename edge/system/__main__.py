@@ -65,7 +65,8 @@ def report() -> None:
     CONSOLE.write_text(status.publish(device, heading, problems, connect))
 
 
-try:
-    {"setup": set_up, "health": check_health, "status": report}[sys.argv[1]]()
-except (StrokeEitError, OSError) as error:
-    sys.exit(str(error))
+if __name__ == "__main__":
+    try:
+        {"setup": set_up, "health": check_health, "status": report}[sys.argv[1]]()
+    except (StrokeEitError, OSError) as error:
+        sys.exit(str(error))

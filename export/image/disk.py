@@ -63,22 +63,8 @@ def kernel_slot(root: Path, out: Path) -> None:
             shutil.copyfile(next(root.glob(f"boot/{file}-*")), folder / file)
         device_trees(root, folder / "broadcom")
         megabytes = sum(file.stat().st_size for file in folder.rglob("*")) // MIB + 4
-        run(
-            "mke2fs",
-            "-qF",
-            "-t",
-            "ext4",
-            "-O",
-            "^has_journal",
-            "-b",
-            "4096",
-            "-N",
-            "32",
-            "-d",
-            folder,
-            out,
-            f"{megabytes}M",
-        )
+        lean = ("-O", "^has_journal", "-b", "4096", "-N", "32")
+        run("mke2fs", "-qF", "-t", "ext4", *lean, "-d", folder, out, f"{megabytes}M")
 
 
 def root_slot(root: Path, out: Path, *also_excluded: str, level: int = 9) -> None:
@@ -99,15 +85,11 @@ def boot_files(root: Path, folder: Path) -> None:
 
 def partition(card: Path) -> None:
     slots = range(extent("slot state").stop, extent("root B").stop)
-    table = [(number, kind, extent(name)) for name, (number, kind, _) in PARTITIONS.items()] + [
-        (3, "f", slots)
-    ]
+    table = [(number, kind, extent(name)) for name, (number, kind, _) in PARTITIONS.items()]
+    table = sorted([*table, (3, "f", slots)])  # the extended partition, which holds 5 to 8
+    lines = [f"start={span.start // 512}, size={len(span) // 512}, type={kind}\n" for _, kind, span in table]
     with card.open("wb") as file:
         file.truncate(extent("data").stop)
-    lines = [
-        f"start={span.start // 512}, size={len(span) // 512}, type={kind}\n"
-        for _, kind, span in sorted(table)
-    ]
     run("sfdisk", "--quiet", "--no-tell-kernel", card, stdin="label: dos\n" + "".join(lines))
 
 
@@ -121,31 +103,10 @@ def assemble(card: Path, boot: Path, kernel: Path, root: Path) -> None:
     partition(card)
     for name, content in (("kernel A", kernel), ("root A", root)):
         check_fit(content, name)
-        run(
-            "dd",
-            f"if={content}",
-            f"of={card}",
-            "bs=1M",
-            f"seek={extent(name).start // MIB}",
-            "conv=notrunc,sparse",
-        )
+        start = extent(name).start // MIB
+        run("dd", f"if={content}", f"of={card}", "bs=1M", f"seek={start}", "conv=notrunc,sparse")
     fat, data = extent("boot"), extent("data")
     run("mkfs.vfat", "-F32", "-n", "STROKE-EIT", f"--offset={fat.start // 512}", card, str(len(fat) // 1024))
     run("mcopy", "-s", "-i", f"{card}@@{fat.start}", *boot.iterdir(), "::")
-    # Laid out as for the card that it will fill, not as for its present size.
-    run(
-        "mke2fs",
-        "-qF",
-        "-t",
-        "ext4",
-        "-T",
-        "default",
-        "-m",
-        "1",
-        "-L",
-        "data",
-        "-E",
-        f"offset={data.start}",
-        card,
-        f"{len(data) // MIB}M",
-    )
+    roomy = ("-T", "default", "-m", "1")  # laid out for the card that it will fill, not for its present size
+    run("mke2fs", "-qF", "-t", "ext4", *roomy, "-E", f"offset={data.start}", card, f"{len(data) // MIB}M")

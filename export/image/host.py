@@ -25,12 +25,13 @@ DEBIAN_PACKAGE_OF = {
     "sfdisk": "fdisk",
     "zstd": "zstd",
 }
-# Waits for its user ids, registers the emulator where only this namespace sees it, and runs its arguments.
-EMULATED = """read -r _
-exec unshare --mount --pid --fork --kill-child --mount-proc sh -ec '
+PRIVATE = "unshare --mount --pid --fork --kill-child --mount-proc"
+# Runs in a new user namespace: asks for its user ids, and registers the emulator where only it sees it.
+EMULATED = f"""echo; read -r _
+exec {PRIVATE} sh -ec '
   mount -t binfmt_misc none /proc/sys/fs/binfmt_misc
   cat /usr/lib/binfmt.d/qemu-aarch64.conf > /proc/sys/fs/binfmt_misc/register
-  "$@"' - "$@"
+  "$@" >&2' - "$@"
 """
 
 
@@ -44,16 +45,10 @@ def require(*tools: str) -> None:
 def run_arm64(*command: str | Path) -> None:
     """Run a command that starts arm64 programs. Its mounts and its emulator stay private to it."""
     if subprocess.run(["arch-test", "arm64"], capture_output=True).returncode == 0:
-        status = subprocess.call(
-            ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", *command]
-        )
+        status = subprocess.call([*PRIVATE.split(), *command])
     else:
-        announce = f"echo; exec >&2; {EMULATED}"
-        with subprocess.Popen(
-            ["unshare", "--user", "sh", "-c", announce, "-", *command],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-        ) as child:
+        shell = ("unshare", "--user", "sh", "-c", EMULATED, "-", *command)
+        with subprocess.Popen(shell, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
             assert child.stdout
             child.stdout.readline()
             for ids in ("uid_map", "gid_map"):
@@ -61,7 +56,7 @@ def run_arm64(*command: str | Path) -> None:
             child.communicate(b"\n")
         status = child.returncode
     if status:
-        raise StrokeEitError(f"{command[0]} failed; its messages are above")
+        raise StrokeEitError("a step in the arm64 system failed; its messages are above")
 
 
 def mirrors() -> dict[str, str]:
