@@ -157,9 +157,10 @@ def test_a_baseline_an_alarm_and_a_clean_new_exam(browser):
 
 
 def test_an_exam_is_noted_replayed_reported_on_one_page_and_deleted(browser):
-    note = "<img src=x onerror=alert(1)> " + "W" * 900 + " long\n" * 170
+    note = "<img src=x onerror=alert(1)> " + "W" * 1900 + " line\n" * 11
     with rig(case("none"), web=True) as made, visit(browser, made.url) as page:
         made.scan(case("bleed"))
+        page.wait_for_timeout(300)  # far enough apart for the report to draw a trend
         made.scan(case("ischemia"))
         made.daemon.new_exam()
         go(page, "Exams")
