@@ -6,6 +6,7 @@ import numpy as np
 from edge.channels import without
 from edge.features.base import Extractor, Features
 from edge.features.dn import COLUMNS, ORDERS, ROWS, dn_fit, dn_matrices
+from edge.features.orientation import align
 from edge.reciprocity import Reals, reciprocity, rms
 from edge.verdict import Mode
 from edge.vhed import Solver
@@ -64,6 +65,7 @@ class PlanarExtractor:
         noise = self._reciprocity.noise(self._reciprocity.residual(change))
         snr_db = -20 * np.log10(noise / fit.size + 1e-9)
         nd_change = fit.nd_change(change)
+        align(nd_change)
         vhed = self.solver.coefficients(dn_matrices(nd_change)).reshape(len(ohms), -1).view(np.float64)
 
         linear = nd_change.take(self._low, axis=1) * self._low_weights

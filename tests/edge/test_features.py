@@ -10,7 +10,7 @@ from edge.features.planar import PlanarFeatures
 from edge.reciprocity import reciprocity
 from firmware_interface.pattern import Pattern
 from firmware_interface.single_ended import SingleEnded
-from tests.tanks import METAL, tank_impedance
+from tests.tanks import METAL, PLASTIC, tank_impedance
 
 D = np.diag(orders(16)).astype(float)
 PATTERNS = [Pattern.skip(16), Pattern.skip(16, 4), Pattern.skip(32, 2)]
@@ -92,3 +92,13 @@ def test_amplifier_offsets_are_not_taken_for_noise_whichever_way_current_flows()
     ohms = uniform_ohms(recorded) + recorded.sensing @ np.random.default_rng(0).normal(0, 0.01, 16)
     channels = usable(recorded)
     assert reciprocity(channels.pattern).residual(channels.take(ohms)) == pytest.approx(0, abs=1e-9)
+
+
+@given(st.integers(0, 15), st.sampled_from([1, -1]))
+def test_turning_or_mirroring_the_belt_changes_no_feature(by, direction):
+    pattern = usable(Pattern.skip(16, 2)).pattern
+    z = tank_impedance(METAL) + tank_impedance(PLASTIC, -0.5 + 0.1j)
+    order = np.roll(np.arange(16)[::direction], by)
+    extract = PlanarFeatures().extractor(pattern, frozenset(), "single")
+    original, moved = extract(measure(pattern, np.array([z, z[np.ix_(order, order)]])), None).values
+    assert moved == pytest.approx(original, abs=1e-4)
