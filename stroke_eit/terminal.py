@@ -22,9 +22,10 @@ def show(verdict: Verdict, as_json: bool, **fields: object) -> None:
         return
     words = wording(verdict)
     about = [printable(str(value)) for value in fields.values() if isinstance(value, str)]
-    about += [name for name, value in fields.items() if value is True]
-    headline = click.style(f"{words.headline.upper():<14}", fg=COLOURS[verdict.verdict], bold=True)
-    details = [printable(verdict.reason), words.meaning]
+    about += [f"({name})" for name, value in fields.items() if value is True]
+    headline = click.style(f"{words.headline.upper():<21}", fg=COLOURS[verdict.verdict], bold=True)
+    reason = printable(verdict.reason)
+    details = [reason and f"{reason[0].upper()}{reason[1:]}.", words.meaning]
     if verdict.probabilities:
         odds = ", ".join(f"{name} {p:.1%}" for name, p in verdict.probabilities.items())
         details.append(

@@ -27,7 +27,9 @@ def installed(tmp_path_factory):
 def test_the_demo_runs_from_a_wheel(installed):
     result = installed("demo", "--json")
     assert result.returncode == 0, result.stderr
-    assert {"none", "ischemia", "bleed"} <= {json.loads(line)["verdict"] for line in result.stdout.splitlines()}
+    assert {"none", "ischemia", "bleed"} <= {
+        json.loads(line)["verdict"] for line in result.stdout.splitlines()
+    }
 
 
 @pytest.mark.parametrize("command", ["train", "export", "evaluate", "calibrate", "finetune"])
