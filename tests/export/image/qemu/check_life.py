@@ -242,6 +242,7 @@ def test_an_update_whose_daemon_cannot_start_rolls_back(pi):
 def test_a_mistake_in_the_profile_is_reported_on_the_card_and_the_console(pi):
     pi.shell("""
         echo 'electrods = 16' >> /boot/firmware/profile.toml
+        sync
         systemctl stop stroke-eit
         rm /run/stroke-eit/*
         systemctl restart stroke-eit-setup stroke-eit stroke-eit-status
