@@ -1,7 +1,6 @@
 """Labelled cases put together from a shard's healthy heads, lesions and drifts, before any device."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.random import Generator
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from edge.verdict import BLEED, ISCHEMIA, NONE, Mode
 from training.head.fem.mesh import SCALP, Indices, Singles
+from training.head.mirrors import mirrors
 from training.head.population.lesions import HARD_BLEEDS
 from training.head.simulation import LESIONS, Heads
 
@@ -73,7 +73,7 @@ def draw_cases(heads: Heads, mode: Mode, each: int, hard: float, wider: float, r
         creep = (unusual * 0.1 * rng.random(unusual.shape) ** 4).astype(np.float32)
         scan += creep * (heads["healthy"][head, other_belt, 0] - healthy)
 
-    signs, pairs = _mirrors(heads["healthy"].shape[-1])[rng.integers(4)]
+    signs, _, pairs = mirrors(round((2 * scan.shape[1]) ** 0.5 + 0.5))[rng.integers(4)]
     return Cases(
         head,
         label,
@@ -84,15 +84,3 @@ def draw_cases(heads: Heads, mode: Mode, each: int, hard: float, wider: float, r
         scan.take(pairs, axis=1),
         None if partner is None else partner.take(pairs, axis=1),
     )
-
-
-@cache
-def _mirrors(pairs: int) -> list[tuple[Singles, Indices]]:
-    """Left for right and, if the belt allows, front for back: the signs of x, y, z and the pairs' order."""
-    n = round((2 * pairs) ** 0.5 + 0.5)
-    a, b = np.triu_indices(n, 1)
-    place, p = np.zeros((n, n), np.intp), np.arange(n)
-    place[a, b] = place[b, a] = np.arange(pairs)
-    moves = {(1, 1): p, (-1, 1): -p, (1, -1): n // 2 - p, (-1, -1): n // 2 + p}
-    mirrors = [(np.array([x, y, 1], np.float32), place[to[a] % n, to[b] % n]) for (x, y), to in moves.items()]
-    return mirrors[:2] * 2 if n % 2 else mirrors

@@ -1,12 +1,14 @@
 """The head's network: gated residual layers, whose products can undo how nuisances combine."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from edge.features.belt import CONTEXT, VHED, BeltFeatures, deep_modes
-from edge.manifest import DISTANCE, LOG_ML
+from edge.manifest import DISTANCE, LEFT_LOGIT, LOG_ML
 from edge.verdict import Mode
 from training.examples import Examples
+from training.head.mirrors import mirrors
 from training.network import Network
 
 BOUND = 6.0  # standard deviations; stranger inputs level off
@@ -30,6 +32,8 @@ class BeltNetwork(Network):
     centre: Tensor
     scale: Tensor
     strangeness: Tensor
+    turns: Tensor
+    shifts: Tensor
 
     def __init__(self, features: BeltFeatures, mode: Mode, width: int, depth: int) -> None:
         super().__init__()
@@ -43,6 +47,12 @@ class BeltNetwork(Network):
         # Real heads will differ from simulated ones, so a strange scan counts less than a strange difference.
         weights = torch.tensor([0.1] * self.unused.start + [1.0] * (self.axes - self.unused.start))
         self.register_buffer("strangeness", nn.functional.pad(weights**2 / scan, (0, inputs - self.axes)))
+        spreads = [features.scan, difference] if difference else [features.scan]
+        maps = zip(
+            *(mirror.of_features(spreads) for mirror in mirrors(features.electrodes)[1:3]), strict=True
+        )
+        for name, arrays in zip(("turns", "shifts"), maps, strict=True):
+            self.register_buffer(name, torch.tensor(np.array(arrays, np.float32)), persistent=False)
         outputs = LOG_ML + len(deep_modes(features.electrodes))
         first = nn.Linear(inputs, width)
         nn.init.zeros_(first.weight[:, self.axes :])  # inputs that few rows have start out harmless
@@ -57,6 +67,18 @@ class BeltNetwork(Network):
         self.scale[self.axes : self.axes + VHED] /= 4
 
     def forward(self, features: Tensor) -> Tensor:
+        """Once trained, it averages its answers for the head and the head's three mirror images."""
+        if self.training:
+            return self._answer(features)
+        views = features
+        for mirror in range(2):
+            views = torch.cat([views, nn.functional.linear(views, self.turns[mirror], self.shifts[mirror])])
+        own, across, along, both = self._answer(views).reshape(4, features.shape[0], -1).unbind()
+        mean, lean = (own + across + along + both) / 4, (own - across + along - both) / 4
+        left, volume = lean[:, LEFT_LOGIT:LOG_ML], mean[:, LOG_ML : LOG_ML + 1]
+        return torch.cat([mean[:, :LEFT_LOGIT], left, volume], dim=1)
+
+    def _answer(self, features: Tensor) -> Tensor:
         x = (self._used(features) - self.centre) * self.scale
         distance = (x.square() * self.strangeness).sum(dim=1, keepdim=True).sqrt()
         outputs = self.body(BOUND * torch.tanh(x / BOUND)).float()

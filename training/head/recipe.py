@@ -29,7 +29,7 @@ from training.recipe import ModePlan, Recipe, Shard
 HEADS_PER_SHARD = 100
 SHARDS = {
     "small": {"train": 16, "calibration": 8, "test": 4, "wider": 1, "finer": 1},
-    "default": {"train": 100, "calibration": 30, "test": 30, "wider": 5, "finer": 3},
+    "default": {"train": 100, "calibration": 60, "test": 30, "wider": 5, "finer": 3},
     "full": {"train": 300, "calibration": 60, "test": 30, "wider": 5, "finer": 3},
 }
 BATCH = {"small": 512, "default": 1024, "full": 4096}

@@ -3,7 +3,6 @@
 python -m training.head.trial SAH031.mat
 """
 
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -29,6 +28,7 @@ from training.progress import track
 class Tried(NamedTuple):
     truth: Finding
     verdict: Outcome
+    likeliest: Finding | None
 
 
 def draw_heads(path: Path, electrodes: int, draws: int, rng: Generator) -> Heads:
@@ -50,7 +50,9 @@ def trial(
         sample = as_sample(
             truth, truth, mode, pattern, ohms[row], None if partners is None else partners[row]
         )
-        yield Tried(truth, classifier.classify_sample(sample).verdict)
+        verdict = classifier.classify_sample(sample)
+        odds = verdict.probabilities or {}
+        yield Tried(truth, verdict.verdict, max(odds, key=odds.__getitem__, default=None))
 
 
 @click.command()
@@ -59,20 +61,23 @@ def trial(
 @click.option("--draws", type=click.IntRange(1), default=100, show_default=True)
 @click.option("--snr-db", default=60.0, show_default=True)
 def command(mesh: Path, model: str, draws: int, snr_db: float) -> None:
-    """Count the verdicts for healthy cases and for lesions of 30 mL and more."""
+    """Count the verdicts for healthy cases and for lesions of 30 mL and more, and how often the
+    true class is the likeliest.
+    """
     rng = np.random.default_rng(0)
     try:
         classifier = Classifier(load_bundle(model))
         heads = draw_heads(mesh, classifier.bundle.manifest.limits.electrodes[0], draws, rng)
     except InputError as error:
         raise click.UsageError(str(error)) from error
-    click.echo(" " * 24 + "".join(f"{outcome:>14}" for outcome in OUTCOMES))
+    click.echo(" " * 24 + "".join(f"{title:>14}" for title in (*OUTCOMES, "likeliest")))
     for mode in classifier.bundle.manifest.modes:
-        counts = Counter(trial(classifier, heads, mode, Exposure(snr_db=(snr_db, snr_db)), rng))
+        tried = list(trial(classifier, heads, mode, Exposure(snr_db=(snr_db, snr_db)), rng))
         for truth in CLASSES:
-            click.echo(
-                f"{mode:14}{truth:10}" + "".join(f"{counts[Tried(truth, each)]:14}" for each in OUTCOMES)
-            )
+            rows = [row for row in tried if row.truth == truth]
+            counts = [sum(row.verdict == outcome for row in rows) for outcome in OUTCOMES]
+            counts.append(sum(row.likeliest == truth for row in rows))
+            click.echo(f"{mode:14}{truth:10}" + "".join(f"{count:14}" for count in counts))
 
 
 if __name__ == "__main__":
