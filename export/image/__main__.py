@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from edge.bundle import SHIPPED, find_bundle, load_bundle
+from edge.classifier import self_test
 from edge.system.programs import run
 from edge.system.signing import default_keys
 from export.image import disk, flash, licences, rootfs, update, wheels
@@ -43,6 +44,8 @@ def build(profile: Path | None, model: str | None) -> None:
     if profile:
         load_profile(profile)
     name = model and load_bundle(model).manifest.name
+    for bundle in [*map(str, SHIPPED.glob("*.bundle")), *([model] if model else [])]:
+        self_test(load_bundle(bundle))
     if os.geteuid():
         raise InputError("building a root file system needs root: use sudo")
     os.umask(0o022)
