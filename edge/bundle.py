@@ -13,12 +13,12 @@ import msgspec
 
 from edge.home import home
 from edge.manifest import FORMAT, Manifest
+from edge.models import DEFAULT_MODEL
 from edge.samples import Sample
 from firmware_interface.errors import InputError, OutputError
 
 SHIPPED = Path(__file__).parent / "models"
 SUFFIX = ".bundle"
-DEFAULT_MODEL = "head"
 MAX_BYTES = 256 * 2**20
 
 MANIFEST, SAMPLES = "manifest.json", "samples.json"

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
-from edge.bundle import DEFAULT_MODEL, find_bundle, load_bundle
+from edge.bundle import find_bundle, load_bundle
 from edge.classifier import Classifier
+from edge.models import DEFAULT_MODEL
 from edge.verdict import Side, Verdict
 from firmware_interface.errors import InputError
 from firmware_interface.files import read

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from edge.bundle import DEFAULT_MODEL
+from edge.models import DEFAULT_MODEL
 from edge.runtimes import RUNTIMES
 from firmware_interface.profile import Profile, load_profile
 

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from edge.bundle import DEFAULT_MODEL, SUFFIX
+from edge.bundle import SUFFIX
+from edge.models import DEFAULT_MODEL
 from export.bundling import make_bundle
 from stroke_eit import options
 from training.recipe import RECIPES

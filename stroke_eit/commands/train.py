@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from edge.bundle import DEFAULT_MODEL
+from edge.models import DEFAULT_MODEL
 from firmware_interface.profile import Profile
 from stroke_eit import options
 from training.pipeline import train

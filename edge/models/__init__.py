@@ -1,0 +1,3 @@
+"""The bundles that ship in the package."""
+
+DEFAULT_MODEL = "head"
