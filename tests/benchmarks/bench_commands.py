@@ -40,6 +40,7 @@ def run():
 # VmHWM, since a child's ru_maxrss starts from that of this large process.
 PEAK = """
 import sys, time, stroke_eit
+stroke_eit.classify(next(stroke_eit.read(sys.argv[1])), "tank")
 start = time.process_time()
 assert stroke_eit.classify(sys.argv[1], "tank").verdict == "none"
 print(time.process_time() - start, open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
