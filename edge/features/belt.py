@@ -26,6 +26,7 @@ USUAL_ERRORS: dict[Mode, Reals] = {
     "change": np.array([0.002, 0.0001, 0.0001]),
 }
 TYPICAL_NOISE = 0.002
+SCALE_DOUBT = 0.025  # once electrodes are lost; to insist on the exact scale then would amplify noise
 INCREDIBLE_DB, ASSUMED_DB = 90.0, 45.0
 SNR_DB = (30.0, 80.0)  # the span that the network is told
 DEEP_MODES = 3
@@ -86,13 +87,18 @@ class BeltExtractor:
             [gain, np.abs(rest.currents) * self._mean[:, None] / 2, size * rest.sensing], axis=1
         )
         heads, noise = channels @ settings.scan.root, TYPICAL_NOISE * size
-        self._scan = Wiener(heads, errors, USUAL_ERRORS["single"], noise)
+        doubt = SCALE_DOUBT if lost else 0.0
+        self._scan = Wiener(heads, doubt * self._mean, errors, USUAL_ERRORS["single"], noise)
         # The weights that best measure how much of the mean head a frame holds.
-        weights = np.linalg.solve(heads @ heads.T + noise**2 * np.eye(len(heads)), self._mean)
+        weights = np.linalg.solve(
+            heads @ heads.T + max(noise, doubt * size) ** 2 * np.eye(len(heads)), self._mean
+        )
         self._scale = (weights / (weights @ self._mean)).astype(np.float32)
         spread = settings.differences.get(mode, settings.scan)
         if mode != "single":
-            self._difference = Wiener(channels @ spread.root, errors, USUAL_ERRORS[mode], noise)
+            self._difference = Wiener(
+                channels @ spread.root, doubt * self._mean, errors, USUAL_ERRORS[mode], noise
+            )
             self._expected = (channels @ np.array(spread.mean)).astype(np.float32)
 
         # Noise is stated as skip 2 would show it, for the same error in the modes that reach the brain.

@@ -10,13 +10,15 @@ NOTICED = 4.0  # times the energy that an estimate of them would have by chance
 
 
 class Wiener:
-    """`heads` is (channels, axes): one sd along each axis. `errors` is (channels, kinds, electrodes).
+    """`axes` is (channels, axes), each one sd long; `scale` is one sd of the error in the frame's scaling;
+    `errors` is (channels, kinds, electrodes).
 
     Each kind of error is expected at its `usual` sd, and taken out first where it is clearly larger: to
     allow for large errors always would cost a good device a fifth of its sensitivity.
     """
 
-    def __init__(self, heads: Reals, errors: Reals, usual: Reals, typical_noise: float) -> None:
+    def __init__(self, axes: Reals, scale: Reals, errors: Reals, usual: Reals, typical_noise: float) -> None:
+        heads = np.c_[axes, scale]
         flat = errors.reshape(len(errors), -1)
         expected = flat * usual.repeat(errors.shape[2])
         squares, vectors = np.linalg.eigh(heads @ heads.T + expected @ expected.T)
@@ -32,7 +34,7 @@ class Wiener:
         tables = (
             squares.clip(0),
             vectors,
-            vectors.T @ heads,
+            vectors.T @ axes,
             finder,
             flat.T @ vectors,
             by_kind,

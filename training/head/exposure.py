@@ -48,7 +48,8 @@ TESTS = {
     "adjacent drive": ("test", Exposure(skip=0)),
     "two dead over the lesion": ("test", Exposure(lost=2)),
     "hard bleeds": ("test", Exposure(cases=18, hard=1)),
-    "45 dB, adjacent, two dead": ("test", Exposure(snr_db=(45, 45), skip=0, lost=2)),
+    "adjacent, two dead": ("test", Exposure(skip=0, lost=2)),
+    "adjacent, two dead, 45 dB": ("test", Exposure(snr_db=(45, 45), skip=0, lost=2)),
     "finer mesh": ("finer", Exposure()),
     "wider heads and devices": ("wider", Exposure(wider=1)),
 }
@@ -59,11 +60,13 @@ def exposures(condition: str, mode: Mode, rng: Generator) -> Iterator[Exposure]:
     if condition in TESTS:
         yield TESTS[condition][1]
     elif condition == "calibration":
-        for lost, over_lesion in [(0, False)] * 4 + [(1, True), (1, False), (2, True), (2, False)]:
-            usual = Exposure(
-                cases=21, snr_db=WHOLE_RANGE, lost=lost, over_lesion=over_lesion, hard=0.3, wider=0.15
-            )
-            yield replace(usual, faint_ischemia_ml=faint, skip=rng.choice([2, 0, 4], p=[0.55, 0.35, 0.1]))
+        usual = Exposure(snr_db=WHOLE_RANGE, over_lesion=False, hard=0.3, wider=0.15, faint_ischemia_ml=faint)
+        for cases, lost in [(21, 0)] * 4 + [(9, 1), (9, 2)]:
+            yield replace(usual, cases=cases, lost=lost, skip=rng.choice([2, 0, 4], p=[0.55, 0.35, 0.1]))
+        # Adjacent drive suffers most from a loss over the lesion, so that case sets most of the threshold.
+        for lost in 1, 2:
+            yield replace(usual, cases=27, lost=lost, over_lesion=True, skip=0)
+            yield replace(usual, cases=9, lost=lost, over_lesion=True)
     else:
         losing = 0.25 if mode == "change" else 0.08
         for _ in range(16):
