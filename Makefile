@@ -17,7 +17,7 @@ demo: .venv/device.stamp
 	$(BIN)/stroke-eit demo $(WITH_MODEL)
 
 test: lint $(if $(shell $(PYTHON) -c 'import sys; sys.version_info[:2] == (3, 11) and print(1)'),build/tflite-runtime/stamp)
-	$(BIN)/pytest
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check

@@ -1,10 +1,14 @@
 """The `stroke-eit` command. A subcommand's module loads only when it runs, so `--help` is quick."""
 
+import os
 from importlib import import_module
 
 import click
 
 from firmware_interface.errors import StrokeEitError
+
+# Our matrices are small, and on a busy machine BLAS threads that wait for each other cost seconds.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 COMMANDS = {
     "demo": "Stream simulated cases through a serial port to the daemon.",
