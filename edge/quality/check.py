@@ -12,6 +12,7 @@ from edge.reciprocity import Reals, rms
 from firmware_interface.pattern import Pattern
 
 OHMS = (1e-12, 1e12)  # outside these, squares overflow or vanish
+HIDDEN_ROUNDING = 0.02  # of the misfit that a model allows
 ADVICE = {
     "dead": "no signal on {}: check the lead and its connector",
     "open": "poor contact on {}: press down, add gel or check the lead",
@@ -49,6 +50,7 @@ def check(channels: Channels, recorded_ohms: Reals, amperes: Reals | float, limi
             _check_unclipped(channels, recorded_ohms * amperes, frozenset())
         raise
     _check_unclipped(channels, recorded_ohms * amperes, frozenset(faults))
+    _check_resolved(channels, ohms, recorded_ohms * amperes, frozenset(faults), limits)
     return Scan(channels.pattern, channels.hz, ohms, faults)
 
 
@@ -111,6 +113,25 @@ def _check_unclipped(channels: Channels, recorded_volts: Reals, lost: frozenset[
     if expected.max() > 2 * expected.min() or ties[-1] > max(3, 2 * ties[:-1].max(initial=0)):
         raise BadSignal(
             f"{at_top.sum()} channels are clipped at {volts.max():.3g} V: lower the gain or the current"
+        )
+
+
+def _check_resolved(
+    channels: Channels, ohms: Reals, recorded_volts: Reals, lost: frozenset[int], limits: Limits
+) -> None:
+    """Reciprocal channels round alike, so rounding that is coarser than the noise does not show as misfit."""
+    rest, kept = without(channels.pattern, lost)
+    volts = np.sort(np.abs(recorded_volts[channels.sources[channels.starts[kept]]]))
+    gaps = np.diff(volts[volts > volts[-1] / 10])
+    distinct = gaps[gaps > 1e-6 * volts[-1]]
+    if not 2 <= len(distinct) < 0.75 * len(gaps):
+        return
+    step = distinct.min()
+    error = step / 12**0.5 / rms(volts)
+    on_grid = np.abs(distinct / step - np.rint(distinct / step)).max() < 1e-3
+    if on_grid and error > np.fmax(HIDDEN_ROUNDING * limits.max_misfit, misfit(rest, ohms[kept])):
+        raise BadSignal(
+            f"values are rounded to steps of {step:.2g} V, too coarse: keep more digits, or raise the gain"
         )
 
 

@@ -93,6 +93,13 @@ def test_a_perfectly_symmetric_frame_is_not_taken_for_clipping(tank_classifier):
     assert tank_classifier.classify([frame_of(tank_impedance())]).verdict == "none"
 
 
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_values_saved_with_too_few_decimals_are_refused(tank_classifier, refusal, pattern):
+    (frame,) = tank(METAL, pattern=pattern)
+    assert "rounded to steps of 5e-06 V" in refusal([replace(frame, volts=5 * np.round(frame.volts / 5, 6))])
+    assert tank_classifier.classify([replace(frame, volts=np.round(frame.volts, 8))]).verdict == "bleed"
+
+
 def test_seven_percent_of_reciprocity_error_passes(tank_classifier):
     (frame,) = tank(METAL)
     gains = 1 + 0.07 * np.random.default_rng(0).normal(size=frame.pattern.channels)
