@@ -27,7 +27,7 @@ class Gated(nn.Module):
 
 
 class BeltNetwork(Network):
-    """Its extra outputs guess what the lesion adds to the deep modes, which teaches far more than a label."""
+    """Its extra outputs guess what the lesion adds to the deep modes. They serve training alone."""
 
     centre: Tensor
     scale: Tensor
