@@ -1,7 +1,7 @@
 """The complete electrode model, assembled by scikit-fem and solved in full.
 
-The contact conductance of an electrode falls smoothly to zero at its rim (Hyvonen and Mustonen's
-smoothened model), so an electrode may sit anywhere on the mesh and its readings move smoothly with it.
+The contact conductance of an electrode falls smoothly to zero at its rim, so an electrode may sit
+anywhere on the mesh and its readings move smoothly with it.
 """
 
 from dataclasses import dataclass
