@@ -109,7 +109,7 @@ class BeltExtractor:
 
         fit = dn_fit(standard)
         self._nd_axes = fit.nd_change((design(standard) @ spread.root).T * fit.size / standard_size)
-        self._solver = Solver(TAU, DIRECTIONS, COEFFICIENTS)
+        self.solver = Solver(TAU, DIRECTIONS, COEFFICIENTS)
 
     def __call__(self, ohms: Reals, partner: Reals | None, vhed: bool = True) -> Features:
         """Without `vhed` those features are zero, which is how their worth is measured."""
@@ -145,7 +145,7 @@ class BeltExtractor:
 
     def _vhed(self, axes: Reals) -> Reals:
         """Of the disc that differs from a uniform one as this head does from the mean head."""
-        coefficients = self._solver.coefficients(dn_matrices(axes @ self._nd_axes))
+        coefficients = self.solver.coefficients(dn_matrices(axes @ self._nd_axes))
         return np.tanh(coefficients.reshape(len(axes), -1).view(np.float64), dtype=np.float32)
 
 
