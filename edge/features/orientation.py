@@ -3,6 +3,8 @@
 A tank has no nose, so its verdict must not depend on which electrode is called 1, or on which way they count.
 """
 
+import math
+
 import numpy as np
 
 from edge.features.dn import COLUMNS, ROWS
@@ -17,7 +19,9 @@ def align(nd_changes: np.ndarray) -> None:
     for packed in nd_changes:
         for entry, value in enumerate(packed):
             matrix[ROWS[entry], COLUMNS[entry]] = matrix[COLUMNS[entry], ROWS[entry]] = value
-        turn = np.exp(-1j * np.angle(_moment(matrix, 1)))
+        first = _moment(matrix, 1)
+        angle = math.atan2(first.imag, first.real)  # np.angle would make the cached kernel import SciPy
+        turn = complex(math.cos(angle), -math.sin(angle))
         mirror = -1.0 if (_moment(matrix, 2) * turn**2).imag < 0 else 1.0
         _move_rows(matrix, turn, mirror)
         _move_rows(matrix.T, turn, mirror)
