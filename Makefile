@@ -40,21 +40,21 @@ ship:
 reproduce: .venv/train.stamp
 	$(BIN)/stroke-eit reproduce --size $(SIZE)
 
-bench: .venv/dev.stamp
+bench: .venv/bench.stamp
 	$(BIN)/python -m tests.benchmarks $(ONLY)
 
 image: .venv/device.stamp | build
-	$(SUDO) $(BIN)/python -m export.image build $(WITH_MODEL) $(WITH_PROFILE)
+	$(SUDO) $(BIN)/python -m stroke_eit.export.image build $(WITH_MODEL) $(WITH_PROFILE)
 
 image-test: .venv/dev.stamp | build
-	$(SUDO) $(BIN)/python -m export.image test
+	$(SUDO) $(BIN)/python -m stroke_eit.export.image test
 
 flash: .venv/device.stamp
 	$(if $(DEVICE),,$(error Name the card: make flash DEVICE=/dev/sdX))
-	$(SUDO) $(BIN)/python -m export.image flash --device "$(DEVICE)" $(if $(filter 1,$(ERASE_EXAMS)),--erase-exams)
+	$(SUDO) $(BIN)/python -m stroke_eit.export.image flash --device "$(DEVICE)" $(if $(filter 1,$(ERASE_EXAMS)),--erase-exams)
 
 update: .venv/device.stamp
-	$(BIN)/python -m export.image update $(if $(KEYS),--keys "$(KEYS)")
+	$(BIN)/python -m stroke_eit.export.image update $(if $(KEYS),--keys "$(KEYS)")
 
 build:
 	mkdir $@
@@ -66,7 +66,7 @@ $(BIN)/pip:
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/train.stamp .venv/dev.stamp: .venv/%.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/train.stamp .venv/dev.stamp .venv/bench.stamp: .venv/%.stamp: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable '.[$*]'
 	touch $@
 

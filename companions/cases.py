@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from companions.declaration import Case, Companion
-from firmware_interface.errors import InputError
-from firmware_interface.files.text import named_rows
+from stroke_eit.companions.declaration import Case, Companion
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.files.text import named_rows
 
 FILE_COLUMNS = ("file", "filename", "path")
 LABEL_COLUMNS = ("label", "class")

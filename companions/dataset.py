@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from companions.declaration import Case, Companion, Lesson, Method, Rows, about
-from companions.fitting import frozen
-from firmware_interface.errors import InputError
-from training.progress import track
+from stroke_eit.companions.declaration import Case, Companion, Method, Rows, TrainingSet, about
+from stroke_eit.companions.fitting import frozen
+from stroke_eit.errors import InputError
+from stroke_eit.training.progress import track
 
 BEST = "best"
 MIN_GROUPS = 3  # of each class: one to test on, one to choose on and one to learn from
@@ -60,11 +60,11 @@ class Dataset:
             return self.inputs(method)[index]
         return method.inputs(self.companion.read(self.cases[index], **self._options))
 
-    def lesson(self, method: Method, chosen: NDArray[np.bool_], seed: int) -> Lesson:
+    def training_set(self, method: Method, chosen: NDArray[np.bool_], seed: int) -> TrainingSet:
         if len(np.unique(self.labels[chosen])) < len(self.classes):
             raise InputError("a class has too few groups to be in every fold's training cases")
         examples = self._prepared[method.examples or method.inputs, method.front]
-        return Lesson(
+        return TrainingSet(
             [examples[index] for index in np.flatnonzero(chosen)],
             self.labels[chosen],
             self.groups[chosen],

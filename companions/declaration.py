@@ -10,7 +10,7 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_interface.errors import InputError
+from stroke_eit.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -50,7 +50,7 @@ def about(path: Path) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSet:
     """What a method may learn from, with one entry for each case."""
 
     examples: Sequence[Any]
@@ -98,7 +98,7 @@ class Method:
     inputs: Callable[[Any], Rows]
     """From what `read` gave to the rows that the model takes: (windows, patches or 1, ...)."""
     fit: str
-    """`module:function`, from a `Lesson` to a torch module or a scikit-learn classifier."""
+    """`module:function`, from a `TrainingSet` to a torch module or a scikit-learn classifier."""
     pool: Callable[[Rows, int], Probabilities] = mean_probability
     """From the outputs of a case's rows, and the number of classes, to a probability for each class;
     or to a row of them for each part of the case."""

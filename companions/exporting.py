@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from companions.dataset import BEST, Dataset
-from companions.declaration import FOLDS, SENSITIVITY, Method, Rows
-from companions.fitting import Fitted
-from companions.model import Manifest, Model
-from companions.scoring import summary, threshold
-from companions.validation import Folds, cross_validate
-from edge.runtimes import RUNTIMES
-from firmware_interface.errors import StrokeEitError
+from stroke_eit.companions.dataset import BEST, Dataset
+from stroke_eit.companions.declaration import FOLDS, SENSITIVITY, Method, Rows
+from stroke_eit.companions.fitting import Fitted
+from stroke_eit.companions.model import Manifest, Model
+from stroke_eit.companions.scoring import summary, threshold
+from stroke_eit.companions.validation import Folds, cross_validate
+from stroke_eit.edge.verdicts.runtimes import RUNTIMES
+from stroke_eit.errors import StrokeEitError
 
 TOLERANCE = 1e-3
 TREE_FLIPS = 0.02  # the share of rows that single precision may send down a tree's other branch
@@ -26,7 +26,7 @@ def train(data: Dataset, folds: int = FOLDS, seed: int = 0, sensitivity: float =
     name = split.choice() if model == BEST else model
     method = companion.methods[name]
     (own_run,) = cross_validate(name, [split]) if model == BEST else runs
-    fitted = Fitted.of(method, data.lesson(method, np.full(len(data.labels), True), seed))
+    fitted = Fitted.of(method, data.training_set(method, np.full(len(data.labels), True), seed))
     fitted = fitted.behind(method.front) if method.front else fitted
     rows = _spread(data, method)
     batch = np.resize(rows, (method.batch, *rows.shape[1:]))
@@ -70,7 +70,7 @@ def _spread(data: Dataset, method: Method) -> Rows:
 
 def _converted(fitted: Fitted, batch: Rows) -> dict[str, bytes]:
     if fitted.is_network:
-        from export.convert import to_onnx, to_tflite
+        from stroke_eit.export.convert import to_onnx, to_tflite
 
         return {"onnx": to_onnx(fitted.original, batch), "tflite": to_tflite(fitted.original, batch)}
     from skl2onnx import convert_sklearn

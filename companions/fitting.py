@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from companions.declaration import Lesson, Method, Rows
+from stroke_eit.companions.declaration import Method, Rows, TrainingSet
 
 ROWS_AT_ONCE = 256
 
@@ -19,11 +19,11 @@ class Fitted:
     original: Any
 
     @classmethod
-    def of(cls, method: Method, lesson: Lesson) -> "Fitted":
-        fit: Callable[[Lesson], Any] = resolve_name(method.fit)
+    def of(cls, method: Method, training_set: TrainingSet) -> "Fitted":
+        fit: Callable[[TrainingSet], Any] = resolve_name(method.fit)
         if torch := modules.get("torch"):
-            torch.manual_seed(lesson.seed)
-        return cls(fit(lesson))
+            torch.manual_seed(training_set.seed)
+        return cls(fit(training_set))
 
     @property
     def is_network(self) -> bool:
@@ -32,7 +32,7 @@ class Fitted:
     def outputs(self, rows: Rows) -> Rows:
         if not self.is_network:
             return self.original.predict_proba(rows)
-        from training.loop import predict
+        from stroke_eit.training.learning.loop import predict
 
         return predict(self.original, rows, ROWS_AT_ONCE)
 

@@ -10,10 +10,10 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from companions.declaration import Companion, Probabilities, Rows, about, overall
-from edge.archive import MANIFEST, MAX_BYTES, open_archive, write_archive
-from edge.runtimes import Network, file_kind, open_network
-from firmware_interface.errors import InputError
+from stroke_eit.companions.declaration import Companion, Probabilities, Rows, about, overall
+from stroke_eit.edge.verdicts.archive import MANIFEST, MAX_BYTES, open_archive, write_archive
+from stroke_eit.edge.verdicts.runtimes import Network, file_kind, open_network
+from stroke_eit.errors import InputError
 
 FORMAT = 1
 

@@ -12,7 +12,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from pydicom import Dataset, pixels
 from pydicom.misc import is_dicom
 
-from firmware_interface.errors import InputError
+from stroke_eit.errors import InputError
 
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
 SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".dcm", ".dicom"}

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import confusion_matrix, f1_score, recall_score
 
-from companions.dataset import Dataset
-from companions.declaration import Probabilities
-from companions.model import excludes
-from training.calibration import adjusted_threshold
-from training.metrics import Mask, auc, share
+from stroke_eit.companions.dataset import Dataset
+from stroke_eit.companions.declaration import Probabilities
+from stroke_eit.companions.model import excludes
+from stroke_eit.training.learning.calibration import adjusted_threshold
+from stroke_eit.training.learning.metrics import Mask, auc, share
 
 Estimate = Mapping[str, float]
 

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import StratifiedGroupKFold
 
-from companions.dataset import BEST, Dataset
-from companions.declaration import FOLDS, SENSITIVITY, Probabilities, Rows, overall
-from companions.fitting import Fitted
-from companions.scoring import HeldOut, mean_auc, summary
-from training.progress import track
+from stroke_eit.companions.dataset import BEST, Dataset
+from stroke_eit.companions.declaration import FOLDS, SENSITIVITY, Probabilities, Rows, overall
+from stroke_eit.companions.fitting import Fitted
+from stroke_eit.companions.scoring import HeldOut, mean_auc, summary
+from stroke_eit.training.progress import track
 
 
 class Folds:
@@ -52,7 +52,7 @@ class Folds:
         key = method.fit, method.inputs, method.examples, method.front, frozenset(without)
         if key not in self._outputs:
             fitted, inputs = (
-                Fitted.of(method, self.data.lesson(method, ~unseen, self.seed)),
+                Fitted.of(method, self.data.training_set(method, ~unseen, self.seed)),
                 self.data.inputs(method),
             )
             self._outputs[key] = fitted.outputs_by_case([inputs[case] for case in np.flatnonzero(unseen)])

@@ -5,17 +5,17 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from edge.bundle import Bundle
-from edge.classifier import Classifier, self_test
-from edge.reciprocity import rms
-from edge.runtimes import file_kind, open_network
-from edge.samples import Sample
-from edge.verdict import BLEED
-from export.convert import to_onnx, to_tflite
-from export.int8 import quantised
-from firmware_interface.errors import StrokeEitError
-from training.metrics import Scored
-from training.trained import Trained
+from stroke_eit.edge.scans.reciprocity import rms
+from stroke_eit.edge.verdicts.bundle import Bundle
+from stroke_eit.edge.verdicts.classifier import Classifier, self_test
+from stroke_eit.edge.verdicts.runtimes import file_kind, open_network
+from stroke_eit.edge.verdicts.samples import Sample
+from stroke_eit.edge.verdicts.verdict import BLEED
+from stroke_eit.errors import StrokeEitError
+from stroke_eit.export.convert import to_onnx, to_tflite
+from stroke_eit.export.int8 import quantised
+from stroke_eit.training.learning.metrics import Scored
+from stroke_eit.training.learning.trained import Trained
 
 RUNTIMES = ("onnxruntime", "litert")
 MAX_PROBABILITY_ERROR = 1e-4
@@ -53,7 +53,7 @@ def check_parity(bundle: Bundle, trained: Trained) -> None:
         rows, calibration = trained.held_out[mode], bundle.manifest.modes[mode].calibration
         truth = Scored.of(network.outputs(rows.values), rows, calibration)
         for runtime in RUNTIMES:
-            run = open_network(runtime, bundle.networks[f"{mode}.{file_kind(runtime)}"])
+            run = open_network(runtime, bundle.files[f"{mode}.{file_kind(runtime)}"])
             outputs = np.concatenate([run(row[None]) for row in rows.values])
             ours = Scored.of(outputs, rows, calibration)
             error = np.abs(

@@ -8,7 +8,7 @@ import onnx
 from ai_edge_quantizer import qtyping, quantizer, recipe_manager
 from onnx import helper, numpy_helper
 
-from export.convert import quietly
+from stroke_eit.export.convert import quietly
 
 
 def quantised(name: str, model: bytes) -> bytes:

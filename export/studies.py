@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 from scipy.special import softmax
 
-from edge.bundle import SUFFIX
-from edge.runtimes import file_kind, open_network
-from export.bundling import MAX_PROBABILITY_ERROR, RUNTIMES, ExportError, make_bundle
-from export.convert import to_onnx, to_tflite
-from training.loop import predict
-from training.studies.paper import Model
-from training.trained import Trained
+from stroke_eit.edge.verdicts.bundle import SUFFIX
+from stroke_eit.edge.verdicts.runtimes import file_kind, open_network
+from stroke_eit.export.bundling import MAX_PROBABILITY_ERROR, RUNTIMES, ExportError, make_bundle
+from stroke_eit.export.convert import to_onnx, to_tflite
+from stroke_eit.training.learning.loop import predict
+from stroke_eit.training.learning.trained import Trained
+from stroke_eit.training.studies.paper import Model
 
 
 def export_model(model: Model | Trained, folder: Path) -> list[Path]:

@@ -8,31 +8,31 @@ import onnx
 import torch
 from msgspec import structs
 
-from edge.bundle import Bundle
-from edge.classifier import Classifier
-from edge.verdict import Mode
-from export.bundling import check_parity, converted
-from firmware_interface.errors import InputError
-from training.calibration import calibrate
-from training.examples import Examples
-from training.labelled import Case, observe, score, split, unseen
-from training.loop import Schedule, fit_rows
-from training.metrics import summary
-from training.network import Network
-from training.objective import Objective, columns
-from training.trained import Trained, untrained_networks
+from stroke_eit.edge.scans.modes import Mode
+from stroke_eit.edge.verdicts.bundle import Bundle
+from stroke_eit.edge.verdicts.classifier import Classifier
+from stroke_eit.errors import InputError
+from stroke_eit.export.bundling import check_parity, converted
+from stroke_eit.training.learning.calibration import calibrate
+from stroke_eit.training.learning.examples import Examples
+from stroke_eit.training.learning.loop import Schedule, fit_rows
+from stroke_eit.training.learning.metrics import summary
+from stroke_eit.training.learning.network import Network
+from stroke_eit.training.learning.objective import Objective, columns
+from stroke_eit.training.learning.trained import Trained, untrained_networks
+from stroke_eit.training.studies.labelled import LabelledRecording, observe, score, split, unseen
 
 HELD_OUT = 0.2
 FINETUNING = Schedule(epochs=40, batch=32, rate=2e-4, weight_decay=0.0)
 
 
-def recalibrated(bundle: Bundle, cases: list[Case], sensitivity: float, seed: int = 0) -> Bundle:
+def recalibrated(bundle: Bundle, cases: list[LabelledRecording], sensitivity: float, seed: int = 0) -> Bundle:
     """New thresholds for each mode that the cases use. The others keep their own."""
     calibration, test = split(_unseen(bundle, cases), [1 - HELD_OUT, HELD_OUT], np.random.default_rng(seed))
     return _calibrated(bundle, _observed(bundle, calibration, "calibration"), calibration, test, sensitivity)
 
 
-def finetuned(bundle: Bundle, cases: list[Case], sensitivity: float, seed: int = 0) -> Bundle:
+def finetuned(bundle: Bundle, cases: list[LabelledRecording], sensitivity: float, seed: int = 0) -> Bundle:
     if bundle.manifest.precision != "float32":
         raise InputError("an int8 bundle cannot be trained further: use the float32 one")
     shares = [(1 - HELD_OUT) / 2, (1 - HELD_OUT) / 2, HELD_OUT]
@@ -49,12 +49,12 @@ def finetuned(bundle: Bundle, cases: list[Case], sensitivity: float, seed: int =
     for mode, network in networks.items():
         fit_rows(network, columns(rows[mode]), FINETUNING, Objective())
     trained = Trained(bundle.manifest, networks, calibration_rows, [])
-    bundle = replace(bundle, networks=bundle.networks | converted(trained))
+    bundle = replace(bundle, files=bundle.files | converted(trained))
     check_parity(bundle, trained)
     return _calibrated(bundle, calibration_rows, training + calibration, test, sensitivity)
 
 
-def _unseen(bundle: Bundle, cases: list[Case]) -> list[Case]:
+def _unseen(bundle: Bundle, cases: list[LabelledRecording]) -> list[LabelledRecording]:
     if not (fresh := unseen(cases, bundle.manifest.origin.recordings)):
         raise InputError(
             "this model was already fitted to all of these subjects: start from the original one"
@@ -62,7 +62,7 @@ def _unseen(bundle: Bundle, cases: list[Case]) -> list[Case]:
     return fresh
 
 
-def _observed(bundle: Bundle, cases: list[Case], purpose: str) -> dict[Mode, Examples]:
+def _observed(bundle: Bundle, cases: list[LabelledRecording], purpose: str) -> dict[Mode, Examples]:
     if not (rows := observe(Classifier(bundle), cases)):
         raise InputError(
             f"no recording for {purpose} passes the quality check: `stroke-eit classify` says why"
@@ -72,7 +72,7 @@ def _observed(bundle: Bundle, cases: list[Case], purpose: str) -> dict[Mode, Exa
 
 def _network(bundle: Bundle, mode: Mode) -> Network:
     network = untrained_networks(bundle.manifest)[mode]
-    stored = onnx.load_from_string(bundle.networks[f"{mode}.onnx"]).graph.initializer
+    stored = onnx.load_from_string(bundle.files[f"{mode}.onnx"]).graph.initializer
     weights = {each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in stored}
     try:
         network.load_state_dict({name: weights[name] for name in network.state_dict()})
@@ -84,7 +84,11 @@ def _network(bundle: Bundle, mode: Mode) -> Network:
 
 
 def _calibrated(
-    bundle: Bundle, rows: dict[Mode, Examples], used: Sequence[Case], test: list[Case], sensitivity: float
+    bundle: Bundle,
+    rows: dict[Mode, Examples],
+    used: Sequence[LabelledRecording],
+    test: list[LabelledRecording],
+    sensitivity: float,
 ) -> Bundle:
     manifest, networks = bundle.manifest, Classifier(bundle).networks
     modes = dict(manifest.modes)
@@ -107,4 +111,4 @@ def _calibrated(
     for sample in bundle.samples:
         verdict = classifier.classify_sample(sample)
         samples.append(structs.replace(sample, expected=verdict.verdict, probabilities=verdict.probabilities))
-    return Bundle(structs.replace(manifest, modes=modes, origin=origin), bundle.networks, samples)
+    return Bundle(structs.replace(manifest, modes=modes, origin=origin), bundle.files, samples)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_interface.errors import InputError
-from firmware_interface.pattern import Pattern
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.pattern import Pattern
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from firmware_interface.errors import CurrentLimitError
-from firmware_interface.pattern import Pattern
-from firmware_interface.profile import Subject
+from stroke_eit.errors import CurrentLimitError
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.profile import Subject
 
 DIRECT_AMPERES = 10e-6
 ROUNDING = 1e-6

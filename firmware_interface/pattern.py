@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from firmware_interface.errors import InputError
+from stroke_eit.errors import InputError
 
 MAX_ELECTRODES = 128
 MAX_CHANNELS = 65_535

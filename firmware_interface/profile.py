@@ -9,10 +9,10 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from firmware_interface.errors import InputError
-from firmware_interface.frame import Frame
-from firmware_interface.pattern import MAX_ELECTRODES, Pattern
-from firmware_interface.settings import load_settings
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.pattern import MAX_ELECTRODES, Pattern
+from stroke_eit.firmware_interface.settings import load_settings
 
 Subject = Literal["unstated", "person", "phantom"]
 Line = Annotated[int, Meta(ge=0, le=1023)]

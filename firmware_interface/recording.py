@@ -19,9 +19,9 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_interface.errors import InputError, OutputError
-from firmware_interface.frame import Frame
-from firmware_interface.pattern import Pattern
+from stroke_eit.errors import InputError, OutputError
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.pattern import Pattern
 
 SUFFIX = ".seit"
 SIGNATURE = b"\x89SEIT\r\n"

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
-from firmware_interface.errors import InputError
+from stroke_eit.errors import InputError
 
 MAX_CHARACTERS = 65_536
 Schema = TypeVar("Schema", bound=msgspec.Struct)

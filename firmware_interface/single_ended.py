@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from firmware_interface.errors import InputError
-from firmware_interface.frame import Frame
-from firmware_interface.pattern import MAX_ELECTRODES, Pattern
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.pattern import MAX_ELECTRODES, Pattern
 
 
 class SingleEnded:

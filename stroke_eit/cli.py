@@ -5,7 +5,7 @@ from importlib import import_module
 
 import click
 
-from firmware_interface.errors import StrokeEitError
+from stroke_eit.errors import StrokeEitError
 
 # Our matrices are small, and on a busy machine BLAS threads that wait for each other cost seconds.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -19,6 +19,10 @@ COMMANDS = {
     "convert": "Write a recording in another format.",
     "inspect": "Describe a recording.",
     "plot": "Draw a recording's picture and VHED profiles.",
+    "monitor": "Follow a long recording, and report each alarm.",
+    "reconstruct": "Make a 3D picture of the change since a baseline.",
+    "simulate": "Write a recording of a simulated head.",
+    "design": "Compare devices by the smallest bleed that each could see.",
     "exams": "List, replay, export and delete stored exams.",
     "pair": "Show the QR code that pairs a phone with this device.",
     "doctor": "Check ports, permissions, profile, model and cache.",
@@ -28,6 +32,8 @@ COMMANDS = {
     "evaluate": "Score a model on your labelled recordings.",
     "calibrate": "Set a model's thresholds from your labelled recordings.",
     "finetune": "Train a model further on your labelled recordings.",
+    "features": "Write the features of your labelled recordings.",
+    "pack": "Make a calibrated bundle of your own ONNX network.",
     "reproduce": "Regenerate the two EIT papers' tables, with our model beside theirs.",
     "companion": "Train and run the EEG, carotid ultrasound and CT classifiers.",
 }

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from edge.models import DEFAULT_MODEL
-from edge.runtimes import RUNTIMES
-from firmware_interface.profile import Profile, load_profile
+from stroke_eit.edge.models import DEFAULT_MODEL
+from stroke_eit.edge.verdicts.runtimes import RUNTIMES
+from stroke_eit.firmware_interface.profile import Profile, load_profile
 
 FILE = click.Path(path_type=Path)
 

@@ -8,7 +8,7 @@ import click
 from rich.console import Console
 from rich.markdown import Markdown
 
-from training.card import results_table
+from stroke_eit.training.learning.card import results_table
 
 
 def show_results(results: Mapping[Any, dict[str, Any]], kind: str, as_json: bool) -> None:

@@ -3,8 +3,8 @@
 import click
 import msgspec
 
-from edge.verdict import Verdict
-from edge.wording import wording
+from stroke_eit.edge.verdicts.verdict import Verdict
+from stroke_eit.edge.verdicts.wording import wording
 
 COLOURS = {
     "none": "green",

@@ -5,15 +5,17 @@ from pathlib import Path
 
 import click
 
-from edge.bundle import Bundle, load_bundle
-from firmware_interface.errors import InputError
-from firmware_interface.profile import Profile
 from stroke_eit import options
+from stroke_eit.edge.verdicts.bundle import Bundle, load_bundle
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.profile import Profile
 from stroke_eit.results import show_results
-from training.labelled import Case, read_cases
+from stroke_eit.training.studies.labelled import LabelledRecording, read_cases
 
 
-def tuning_command(tune: Callable[[Bundle, list[Case], float, int], Bundle], summary: str) -> click.Command:
+def tuning_command(
+    tune: Callable[[Bundle, list[LabelledRecording], float, int], Bundle], summary: str
+) -> click.Command:
     @click.command(help=f"{summary} LABELS is a CSV of file, label, subject and reference.")
     @click.argument("labels", type=options.FILE)
     @click.option("--out", type=options.FILE, required=True, help="The new bundle.")

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from edge.bundle import load_bundle
-from edge.classifier import Classifier
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.edge.verdicts.classifier import Classifier
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

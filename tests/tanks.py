@@ -5,18 +5,18 @@ from functools import cache
 
 import numpy as np
 
-from edge.disc import electrode_angles, measure
-from firmware_interface.frame import Frame
-from firmware_interface.pattern import Pattern
-from training.planar.solver import Electrodes
-from training.tank.population import Inclusion, Outline, Tank, impedance
+from stroke_eit.edge.scans.disc import electrode_angles, measure
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.training.simulation.planar.solver import ElectrodeArcs
+from stroke_eit.training.simulation.tank.population import Inclusion, Outline, Tank, impedance
 
 METAL, PLASTIC = 100.0, 0.01
 
 
 @cache
 def tank_impedance(sigma=None, centre=0.3 + 0.3j, electrodes=16, radius=0.2):
-    belt = Electrodes(
+    belt = ElectrodeArcs(
         electrode_angles(electrodes), np.full(electrodes, 3 / electrodes), np.full(electrodes, 0.05)
     )
     objects = (Inclusion(Outline(centre, radius, np.zeros(3)), sigma),) if sigma else ()

@@ -6,9 +6,9 @@ from typing import Any
 import click
 import numpy as np
 
-from companions.carotid.scan import Scan, read_scan, takes
-from companions.declaration import Companion, Method, Probabilities, Rows, mean_softmax
-from companions.pictures import dicom_exam
+from stroke_eit.companions.carotid.scan import Scan, read_scan, takes
+from stroke_eit.companions.declaration import Companion, Method, Probabilities, Rows, mean_softmax
+from stroke_eit.companions.pictures import dicom_exam
 
 SMALL_SIDE = 64
 PRETRAINED_SIDE = 224
@@ -27,7 +27,7 @@ def large(scan: Scan) -> Rows:
 
 
 def large_with_views(scan: Scan) -> Rows:
-    from companions.carotid.transfer import with_views
+    from stroke_eit.companions.carotid.transfer import with_views
 
     return with_views(large(scan))
 

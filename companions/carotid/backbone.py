@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import gelu, interpolate, layer_norm, linear, relu6, scaled_dot_product_attention
 
-from firmware_interface.errors import InputError
+from stroke_eit.errors import InputError
 
 MOBILENET = "timm/mobilenetv2_100.ra_in1k"
 DINOV2 = "facebook/dinov2-small"

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from companions.declaration import Lesson, Rows
+from stroke_eit.companions.declaration import Rows, TrainingSet
 
 SELECTED = 22
 VARIANCE_KEPT = 0.99
@@ -26,26 +26,26 @@ def class_distance(rows: Rows, labels: NDArray[np.intp]) -> NDArray[np.floating]
     return (abs(mean - mean[:, None]) / np.sqrt(variance + variance[:, None] + 1e-12)).max(axis=(0, 1))
 
 
-def cart(lesson: Lesson) -> Pipeline:
+def cart(training_set: TrainingSet) -> Pipeline:
     smallest_leaf = 0.03  # of the cases; a tree that is grown in full answers only 0 or 1
     tree = DecisionTreeClassifier(
-        criterion="entropy", min_samples_leaf=smallest_leaf, random_state=lesson.seed
+        criterion="entropy", min_samples_leaf=smallest_leaf, random_state=training_set.seed
     )
-    return _on_selected(tree, lesson)
+    return _on_selected(tree, training_set)
 
 
-def logistic(lesson: Lesson) -> Pipeline:
-    return _on_selected(LogisticRegression(max_iter=1000), lesson)
+def logistic(training_set: TrainingSet) -> Pipeline:
+    return _on_selected(LogisticRegression(max_iter=1000), training_set)
 
 
-def forest(lesson: Lesson) -> Pipeline:
-    return _on_selected(RandomForestClassifier(TREES, random_state=lesson.seed), lesson)
+def forest(training_set: TrainingSet) -> Pipeline:
+    return _on_selected(RandomForestClassifier(TREES, random_state=training_set.seed), training_set)
 
 
-def _on_selected(classifier: Any, lesson: Lesson) -> Pipeline:
+def _on_selected(classifier: Any, training_set: TrainingSet) -> Pipeline:
     selection = (
         StandardScaler(),
         SelectKBest(class_distance, k=SELECTED),
         PCA(VARIANCE_KEPT, svd_solver="full"),
     )
-    return make_pipeline(*selection, classifier).fit(*lesson.stacked())
+    return make_pipeline(*selection, classifier).fit(*training_set.stacked())

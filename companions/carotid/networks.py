@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import affine_grid, cross_entropy, grid_sample, one_hot, relu
 
-from companions.declaration import Lesson
-from training.loop import Loss, Schedule, fit_rows
+from stroke_eit.companions.declaration import TrainingSet
+from stroke_eit.training.learning.loop import Loss, Schedule, fit_rows
 
 TURN = torch.pi / 4
 SHIFT = 0.1  # of the side
@@ -27,22 +27,24 @@ def augment(pictures: Tensor, generator: torch.Generator | None = None) -> Tenso
     return grid_sample(pictures, grid, padding_mode="reflection", align_corners=False)
 
 
-def cnn(lesson: Lesson) -> nn.Module:
+def cnn(training_set: TrainingSet) -> nn.Module:
     dense = (
         nn.Flatten(),
         nn.Dropout(0.3),
         nn.Linear(64 * 4 * 4, 32),
         nn.ReLU(),
-        nn.Linear(32, len(lesson.classes)),
+        nn.Linear(32, len(training_set.classes)),
     )
     return _trained(
-        nn.Sequential(_Augmented(), *_convolutions(1, 8, 16, 32, 64), *dense), lesson, cross_entropy
+        nn.Sequential(_Augmented(), *_convolutions(1, 8, 16, 32, 64), *dense), training_set, cross_entropy
     )
 
 
-def capsules(lesson: Lesson) -> nn.Module:
-    network = nn.Sequential(_Augmented(), *_convolutions(1, 8, 16, 32), Capsules(32, len(lesson.classes)))
-    return _trained(network, lesson, margin_loss)
+def capsules(training_set: TrainingSet) -> nn.Module:
+    network = nn.Sequential(
+        _Augmented(), *_convolutions(1, 8, 16, 32), Capsules(32, len(training_set.classes))
+    )
+    return _trained(network, training_set, margin_loss)
 
 
 class Capsules(nn.Module):
@@ -86,7 +88,7 @@ def _convolutions(*channels: int) -> list[nn.Module]:
     ]
 
 
-def _trained(network: nn.Module, lesson: Lesson, loss: Loss) -> nn.Module:
-    schedule = Schedule(epochs=max(EPOCHS, FEWEST_SEEN // len(lesson.labels)), batch=32, rate=5e-3)
-    fit_rows(network.to(memory_format=torch.channels_last), lesson.stacked(), schedule, loss)  # type: ignore[call-overload]
+def _trained(network: nn.Module, training_set: TrainingSet, loss: Loss) -> nn.Module:
+    schedule = Schedule(epochs=max(EPOCHS, FEWEST_SEEN // len(training_set.labels)), batch=32, rate=5e-3)
+    fit_rows(network.to(memory_format=torch.channels_last), training_set.stacked(), schedule, loss)  # type: ignore[call-overload]
     return network.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]

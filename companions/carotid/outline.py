@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 from skimage.segmentation import watershed
 
-from companions.carotid.denoising import Grey, Region
+from stroke_eit.companions.carotid.denoising import Grey, Region
 
 STEP = 4  # the search is on every fourth pixel
 HALF_HEIGHTS = (3, 4, 5, 6.5, 8, 10, 13)  # in steps

@@ -2,8 +2,8 @@
 
 from matplotlib.figure import Figure
 
-from companions.carotid.scan import Scan
-from companions.model import Model, in_words
+from stroke_eit.companions.carotid.scan import Scan
+from stroke_eit.companions.model import Model, in_words
 
 OUTLINE = "#f0a202"
 

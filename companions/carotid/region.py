@@ -4,8 +4,8 @@ import numpy as np
 from scipy import ndimage
 from skimage.measure import euler_number, perimeter_crofton, regionprops
 
-from companions.carotid.denoising import Grey, Region
-from companions.carotid.texture import TINY, Features, entropy, quantised
+from stroke_eit.companions.carotid.denoising import Grey, Region
+from stroke_eit.companions.carotid.texture import TINY, Features, entropy, quantised
 
 WALL = 8  # pixels outside the outline
 DARK = 0.1

@@ -9,13 +9,21 @@ import numpy as np
 from PIL import Image
 from pydicom.misc import is_dicom
 
-from companions.carotid.denoising import Grey, Region, denoise
-from companions.carotid.outline import outline
-from companions.carotid.region import region_features, surroundings
-from companions.carotid.texture import Features, texture
-from companions.declaration import Case
-from companions.pictures import Pixels, dicom_picture, greyed, is_picture, read_dicom, read_grey, read_picture
-from firmware_interface.errors import InputError
+from stroke_eit.companions.carotid.denoising import Grey, Region, denoise
+from stroke_eit.companions.carotid.outline import outline
+from stroke_eit.companions.carotid.region import region_features, surroundings
+from stroke_eit.companions.carotid.texture import Features, texture
+from stroke_eit.companions.declaration import Case
+from stroke_eit.companions.pictures import (
+    Pixels,
+    dicom_picture,
+    greyed,
+    is_picture,
+    read_dicom,
+    read_grey,
+    read_picture,
+)
+from stroke_eit.errors import InputError
 
 SIDE = 256  # features are measured at this many pixels squared, in the picture's own proportions
 SHORTEST_SIDE = 32

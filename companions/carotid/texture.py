@@ -6,7 +6,7 @@ from scipy import fft, ndimage
 from scipy.special import entr
 from skimage.feature import graycomatrix, graycoprops, hog, local_binary_pattern
 
-from companions.carotid.denoising import Grey
+from stroke_eit.companions.carotid.denoising import Grey
 
 LEVELS = 32
 TINY = 1e-9

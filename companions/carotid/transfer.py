@@ -12,10 +12,10 @@ from sklearn.model_selection import StratifiedGroupKFold
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm
 
-from companions.carotid import PRETRAINED_SIDE
-from companions.carotid.backbone import Dinov2, MobileNet
-from companions.carotid.networks import augment
-from companions.declaration import Lesson, Rows
+from stroke_eit.companions.carotid import PRETRAINED_SIDE
+from stroke_eit.companions.carotid.backbone import Dinov2, MobileNet
+from stroke_eit.companions.carotid.networks import augment
+from stroke_eit.companions.declaration import Rows, TrainingSet
 
 VIEWS = 2
 FREEDOMS = (1, 4, 16)  # scikit-learn's C, times the number of features
@@ -47,12 +47,12 @@ def with_views(picture: Rows) -> Rows:
     return np.concatenate([picture, augment(torch.tensor(picture.repeat(VIEWS, axis=0)), generator).numpy()])
 
 
-def new_layer(lesson: Lesson) -> nn.Module:
-    """Logistic regression. The lesson's own cases choose its penalty, and the last depth or all of them."""
-    rows, labels = lesson.stacked()
+def new_layer(training_set: TrainingSet) -> nn.Module:
+    """Logistic regression. The training cases choose its penalty, and the last depth or all of them."""
+    rows, labels = training_set.stacked()
     mean, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-3
     standard = (rows - mean) / spread
-    first, freedom = _choice(standard, labels, lesson)
+    first, freedom = _choice(standard, labels, training_set)
     regression = _regression(standard[:, first:], labels, freedom)
     weight = np.pad(regression.coef_, [(0, 0), (first * rows.shape[2], 0)]) / spread.ravel()
     bias = regression.intercept_ - weight @ mean.ravel()
@@ -63,17 +63,17 @@ def new_layer(lesson: Lesson) -> nn.Module:
     return nn.Sequential(nn.Flatten(), layer)
 
 
-def _choice(rows: Rows, labels: NDArray[np.intp], lesson: Lesson) -> tuple[int, float]:
+def _choice(rows: Rows, labels: NDArray[np.intp], training_set: TrainingSet) -> tuple[int, float]:
     """The first depth to use and the freedom, by the loss on held-out groups."""
     losses = dict.fromkeys(product({0, rows.shape[1] - 1}, FREEDOMS), 0.0)
-    groups = lesson.groups.repeat(len(rows) // len(lesson.groups))
+    groups = training_set.groups.repeat(len(rows) // len(training_set.groups))
     folds = min(INNER_FOLDS, *(len(np.unique(groups[labels == label])) for label in np.unique(labels)))
     if folds < 2:
         return 0, FREEDOMS[0]
-    for seen, unseen in StratifiedGroupKFold(folds, shuffle=True, random_state=lesson.seed).split(
+    for seen, unseen in StratifiedGroupKFold(folds, shuffle=True, random_state=training_set.seed).split(
         rows, labels, groups
     ):
-        if len(np.unique(labels[seen])) < len(lesson.classes):
+        if len(np.unique(labels[seen])) < len(training_set.classes):
             continue
         for first, freedom in losses:
             regression = _regression(rows[seen, first:], labels[seen], freedom)

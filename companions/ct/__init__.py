@@ -5,14 +5,14 @@ from typing import Any
 
 import click
 
-from companions.ct.cells import cells
-from companions.ct.patches import patches
-from companions.ct.plot import plot
-from companions.ct.regions import top_cells, top_patches, vote
-from companions.ct.scan import ORGANS, Scan, is_scan, read_scan
-from companions.ct.stacks import is_slice
-from companions.declaration import Companion, Method, Probabilities, Rows
-from companions.pictures import dicom_exam
+from stroke_eit.companions.ct.cells import cells
+from stroke_eit.companions.ct.patches import patches
+from stroke_eit.companions.ct.plot import plot
+from stroke_eit.companions.ct.regions import top_cells, top_patches, vote
+from stroke_eit.companions.ct.scan import ORGANS, Scan, is_scan, read_scan
+from stroke_eit.companions.ct.stacks import is_slice
+from stroke_eit.companions.declaration import Companion, Method, Probabilities, Rows
+from stroke_eit.companions.pictures import dicom_exam
 
 
 def _patch_rows(scan: Scan) -> Rows:
@@ -20,7 +20,7 @@ def _patch_rows(scan: Scan) -> Rows:
 
 
 def _patch_method(pool: Callable[[Rows, int], Probabilities], paper: bool) -> Method:
-    fit = "companions.ct.patch_network:train"
+    fit = "stroke_eit.companions.ct.patch_network:train"
     return Method(inputs=_patch_rows, examples=patches, fit=fit, pool=pool, batch=64, paper=paper)
 
 
@@ -40,7 +40,7 @@ COMPANION = Companion(
         "cells": Method(
             inputs=lambda scan: cells(scan).rows,
             examples=cells,
-            fit="companions.ct.cell_network:train",
+            fit="stroke_eit.companions.ct.cell_network:train",
             pool=top_cells,
             batch=1024,
             candidate=True,

@@ -16,10 +16,10 @@ from scipy.special import log_softmax
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from companions.ct.regions import TOP_CELLS, healthy_class, top_mean
-from companions.declaration import Lesson, Rows
-from firmware_interface.errors import InputError
-from training.loop import Columns, Schedule, fit, predict
+from stroke_eit.companions.ct.regions import TOP_CELLS, healthy_class, top_mean
+from stroke_eit.companions.declaration import Rows, TrainingSet
+from stroke_eit.errors import InputError
+from stroke_eit.training.learning.loop import Columns, Schedule, fit, predict
 
 SCHEDULE = Schedule(epochs=12, passes=3, batch=64, rate=5e-3, weight_decay=0.1)
 FEWEST_BAGS = 600  # in an epoch; a small set is gone through more often
@@ -64,13 +64,13 @@ class CellNetwork(nn.Module):
         return torch.stack([member(features) for member in self.members]).mean(dim=0) + self.offset
 
 
-def train(lesson: Lesson) -> CellNetwork:
+def train(training_set: TrainingSet) -> CellNetwork:
     """The background is the healthy class or, if there is none, an extra one."""
-    classes, background = len(lesson.classes), healthy_class(lesson.classes)
-    bags, random = list(_bags(lesson, background)), np.random.default_rng(lesson.seed)
+    classes, background = len(training_set.classes), healthy_class(training_set.classes)
+    bags, random = list(_bags(training_set, background)), np.random.default_rng(training_set.seed)
     for label in set(range(classes)).difference(label for _, label, _ in bags):
-        raise InputError(f"the marks leave no cell for the class {lesson.classes[label]!r}")
-    sample = np.concatenate([each.rows[::7] for each in lesson.examples])
+        raise InputError(f"the marks leave no cell for the class {training_set.classes[label]!r}")
+    sample = np.concatenate([each.rows[::7] for each in training_set.examples])
     passes = math.ceil(FEWEST_BAGS / sum(copies for *_, copies in bags))
     schedule = replace(SCHEDULE, passes=max(SCHEDULE.passes, passes))
     members = [Member(sample, max(classes, background + 1), background) for _ in range(MEMBERS)]
@@ -78,14 +78,14 @@ def train(lesson: Lesson) -> CellNetwork:
         fit([member], _pools(member, bags, background, random), schedule.epochs, schedule, _bag_loss)
     network = CellNetwork(members)
     evidence = np.array(
-        [top_mean(predict(network, each.rows), TOP_CELLS)[:classes] for each in lesson.examples]
+        [top_mean(predict(network, each.rows), TOP_CELLS)[:classes] for each in training_set.examples]
     )
-    network.offset[:classes] = torch.tensor(_offsets(evidence, lesson.labels))
+    network.offset[:classes] = torch.tensor(_offsets(evidence, training_set.labels))
     return network
 
 
-def _bags(lesson: Lesson, background: int) -> Iterator[Bag]:
-    for cells, label in zip(lesson.examples, lesson.labels, strict=True):
+def _bags(training_set: TrainingSet, background: int) -> Iterator[Bag]:
+    for cells, label in zip(training_set.examples, training_set.labels, strict=True):
         starts = np.flatnonzero(np.diff(cells.corners[:, 0])) + 1
         if cells.marked is None and label != background:
             # Repeated, to weigh about as much as the marked slices of a scan do.

@@ -11,16 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from companions.ct.masks import BONE, Grey, Mask, erode
-from companions.ct.regions import Regions, check_suitable
-from companions.ct.scan import Scan
+from stroke_eit.arrays import Floats
+from stroke_eit.companions.ct.masks import BONE, Grey, Mask, erode
+from stroke_eit.companions.ct.regions import Regions, check_suitable
+from stroke_eit.companions.ct.scan import Scan
 
 DOT, DOTS = 2, 3  # a dot is 2x2 pixels, and a cell 3x3 dots
 CELL = DOT * DOTS
 RINGS = 13  # depths, in dots, that have a usual density of their own
 TILTS = np.radians(np.arange(-50, 51, 2))
-
-Floats = NDArray[np.floating]
 
 
 @lru_cache(maxsize=1)  # inputs, examples and the heat map share it

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from stroke_eit.arrays import Mask
+
 Grey = NDArray[np.uint8]
-Mask = NDArray[np.bool_]
 
 AIR, BONE = 20, 245  # grey levels in the brain window: fat and air lie below, bone above
 LUNG_AIR = 175  # about -320 HU in the lung window

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import multi_margin_loss
 
-from companions.ct.regions import Regions, healthy_class, margins
-from companions.declaration import Lesson
-from firmware_interface.errors import InputError
-from training.loop import Columns, Schedule, fit, predict
+from stroke_eit.companions.ct.regions import Regions, healthy_class, margins
+from stroke_eit.companions.declaration import TrainingSet
+from stroke_eit.errors import InputError
+from stroke_eit.training.learning.loop import Columns, Schedule, fit, predict
 
 SCHEDULE = Schedule(epochs=6, batch=128, rate=3e-3)
 PER_CLASS = 4000  # patches drawn in an epoch
@@ -42,27 +42,27 @@ class PatchNetwork(nn.Sequential):
         return super().forward(patches.float() / 64 - 2)
 
 
-def train(lesson: Lesson) -> PatchNetwork:
-    network = PatchNetwork(len(lesson.classes))
-    fit([network], _pools(network, lesson), SCHEDULE.epochs, SCHEDULE, multi_margin_loss)
+def train(training_set: TrainingSet) -> PatchNetwork:
+    network = PatchNetwork(len(training_set.classes))
+    fit([network], _pools(network, training_set), SCHEDULE.epochs, SCHEDULE, multi_margin_loss)
     return network
 
 
-def _pools(network: PatchNetwork, lesson: Lesson) -> Iterator[Columns]:
+def _pools(network: PatchNetwork, training_set: TrainingSet) -> Iterator[Columns]:
     """The paper's authors picked each class's patches by eye. Here the network picks them as it learns."""
-    scans = list(zip(lesson.examples, lesson.labels, strict=True))
-    healthy, random = healthy_class(lesson.classes), np.random.default_rng(lesson.seed)
+    scans = list(zip(training_set.examples, training_set.labels, strict=True))
+    healthy, random = healthy_class(training_set.classes), np.random.default_rng(training_set.seed)
     common = [each.rows if each.marked is None else each.rows[~each.marked] for each, _ in scans]
     for epoch in range(SCHEDULE.epochs):
         drawn = []
-        for label, name in enumerate(lesson.classes):
+        for label, name in enumerate(training_set.classes):
             picker = network if epoch else None
             own = (each for each, its in scans if its == label)
             parts = [each.rows if label == healthy else _typical(each, label, picker) for each in own]
             drawn.append(_draw(parts, PER_CLASS, name, random))
         ordinary = _draw(common, SHORTLIST * PER_CLASS, "common", random)
         if epoch:  # half are the most deceptive, such as calcium: those decide a healthy subject's score
-            findings = np.arange(len(lesson.classes)) != healthy
+            findings = np.arange(len(training_set.classes)) != healthy
             scores = predict(network, ordinary, 256)
             order = np.argsort(scores[:, -1] - scores[:, :-1][:, findings].max(axis=1))
             ordinary[: PER_CLASS // 2] = ordinary[order[: PER_CLASS // 2]]

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from companions.ct.regions import Regions, check_suitable
-from companions.ct.scan import Scan
-from firmware_interface.errors import InputError
+from stroke_eit.companions.ct.regions import Regions, check_suitable
+from stroke_eit.companions.ct.scan import Scan
+from stroke_eit.errors import InputError
 
 PATCH, STRIDE, INSIDE = 30, 15, 0.8
 

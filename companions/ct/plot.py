@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from companions.ct.masks import erode
-from companions.ct.regions import Regions, healthy_class, margins
-from companions.ct.scan import Scan
-from companions.model import Model, in_words
+from stroke_eit.companions.ct.masks import erode
+from stroke_eit.companions.ct.regions import Regions, healthy_class, margins
+from stroke_eit.companions.ct.scan import Scan
+from stroke_eit.companions.model import Model, in_words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

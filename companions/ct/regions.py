@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from companions.ct.masks import Mask
-from companions.ct.scan import Scan
-from companions.dataset import NEGATIVE
-from companions.declaration import Probabilities, Rows
-from firmware_interface.errors import InputError
+from stroke_eit.companions.ct.masks import Mask
+from stroke_eit.companions.ct.scan import Scan
+from stroke_eit.companions.dataset import NEGATIVE
+from stroke_eit.companions.declaration import Probabilities, Rows
+from stroke_eit.errors import InputError
 
 TOP_PATCHES, TOP_CELLS = 5, 32
 SMALLEST_CM2 = 30

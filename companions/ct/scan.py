@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from companions.ct import masks
-from companions.ct.masks import Grey, Mask
-from companions.ct.stacks import Stack, is_nifti, read_stack
-from companions.declaration import Case
-from companions.pictures import is_picture
-from firmware_interface.errors import InputError
+from stroke_eit.companions.ct import masks
+from stroke_eit.companions.ct.masks import Grey, Mask
+from stroke_eit.companions.ct.stacks import Stack, is_nifti, read_stack
+from stroke_eit.companions.declaration import Case
+from stroke_eit.companions.pictures import is_picture
+from stroke_eit.errors import InputError
 
 PIXEL_MM, SLICE_MM = 0.7, 5.0
 WIDEST_MM = 1000

@@ -14,15 +14,14 @@ from numpy.typing import NDArray
 from pydicom import Dataset
 from pydicom.misc import is_dicom
 
-from companions.pictures import dicom_pixels, frame_count, read_dicom, read_grey, reading
-from firmware_interface.errors import InputError
+from stroke_eit.arrays import Floats
+from stroke_eit.companions.pictures import dicom_pixels, frame_count, read_dicom, read_grey, reading
+from stroke_eit.errors import InputError
 
 MOST_VOXELS = 2**29  # 2,048 slices of 512x512
 MILLIMETRES = {"meter": 1000, "micron": 0.001}
 LPS_TO_RAS = np.array([[-1], [-1], [1]])
 AXIAL = orientations.axcodes2ornt("SPL")
-
-Floats = NDArray[np.floating]
 
 
 @dataclass(frozen=True)

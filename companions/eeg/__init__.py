@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from companions.declaration import Case, Companion, Method
-from companions.eeg import windows
-from companions.eeg.features import feature_rows
-from companions.eeg.reading import is_recording, read_recording
-from companions.eeg.recording import MAX_HZ, MIN_HZ, Recording, Span
+from stroke_eit.companions.declaration import Case, Companion, Method
+from stroke_eit.companions.eeg import windows
+from stroke_eit.companions.eeg.features import feature_rows
+from stroke_eit.companions.eeg.reading import is_recording, read_recording
+from stroke_eit.companions.eeg.recording import MAX_HZ, MIN_HZ, Recording, Span
 
 BONN_CLASSES = ("healthy", "healthy", "interictal", "interictal", "seizure")
 BONN_LABELS = ("abcde", "zonfs", ("a_z", "b_o", "c_n", "d_f", "e_s"))

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from companions.declaration import Lesson
-from companions.eeg.windows import WINDOW
-from training.loop import Schedule, fit_rows
+from stroke_eit.companions.declaration import TrainingSet
+from stroke_eit.companions.eeg.windows import WINDOW
+from stroke_eit.training.learning.loop import Schedule, fit_rows
 
 HIDDEN = 256
 INPUT_RANGE = 5.0
@@ -73,11 +73,11 @@ class AdaptiveMomentum(torch.optim.Optimizer):
             weight += change.mul_(MOMENTUM).sub_(gradient, alpha=(1 - MOMENTUM) * self.rate)
 
 
-def fit(lesson: Lesson) -> Network:
-    rows, labels = lesson.stacked(MAX_ROWS)
-    network = Network(INPUT_SIZE / float(rows.std()), len(lesson.classes))
+def fit(training_set: TrainingSet) -> Network:
+    rows, labels = training_set.stacked(MAX_ROWS)
+    network = Network(INPUT_SIZE / float(rows.std()), len(training_set.classes))
     optimiser = AdaptiveMomentum(network.parameters(), FIRST_RATE)
     schedule = Schedule(epochs=EPOCHS, batch=len(rows), optimiser=lambda *_: optimiser)
-    targets = np.eye(len(lesson.classes), dtype=np.float32)[labels]
+    targets = np.eye(len(training_set.classes), dtype=np.float32)[labels]
     fit_rows(network, (rows, targets), schedule, optimiser.squared_error)
     return network

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import dct, idct
 
-from companions.eeg.electrodes import pairs
-from companions.eeg.recording import Signals
+from stroke_eit.companions.eeg.electrodes import pairs
+from stroke_eit.companions.eeg.recording import Signals
 
 BANDS = {"delta": (0.5, 4), "theta": (4, 8), "alpha": (8, 13), "beta1": (13, 22), "beta2": (22, 30)}
 CROSSOVER_HZ = 0.5

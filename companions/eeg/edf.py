@@ -10,8 +10,8 @@ import edfio
 import numpy as np
 from numpy.typing import NDArray
 
-from companions.eeg.recording import MAX_SAMPLES, Channel, Recording, assemble
-from firmware_interface.errors import InputError
+from stroke_eit.companions.eeg.recording import MAX_SAMPLES, Channel, Recording, assemble
+from stroke_eit.errors import InputError
 
 EDF, BDF = b"0       ", b"\xffBIOSEMI"
 STILL_RECORDING = "indicates -1 data records"

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.fft import rfft
 
-from companions.declaration import Rows
-from companions.eeg.recording import Recording
-from companions.eeg.windows import WINDOW, WINDOW_S, stretches, windows
+from stroke_eit.companions.declaration import Rows
+from stroke_eit.companions.eeg.recording import Recording
+from stroke_eit.companions.eeg.windows import WINDOW, WINDOW_S, stretches, windows
 
 EDGES_HZ = np.array([0.5, 1.5, 2.5, 4, 6, 8, 10, 13, 17, 22, 26, 30, 35, 40])
 TAPER = np.hanning(WINDOW).astype(np.float32)

@@ -6,15 +6,15 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from scipy.interpolate import RBFInterpolator
 
-from companions.eeg.bands import BANDS, WAVE_HZ, Spectrum
-from companions.eeg.electrodes import referential
-from companions.eeg.recording import MICROVOLT, Recording, Signals, Span
-from companions.eeg.report import MIN_SECONDS
-from companions.eeg.spikes import find_events
-from companions.eeg.waves import cross_correlations
-from companions.eeg.windows import doubt
-from companions.model import Model, in_words
-from firmware_interface.errors import InputError
+from stroke_eit.companions.eeg.bands import BANDS, WAVE_HZ, Spectrum
+from stroke_eit.companions.eeg.electrodes import referential
+from stroke_eit.companions.eeg.recording import MICROVOLT, Recording, Signals, Span
+from stroke_eit.companions.eeg.report import MIN_SECONDS
+from stroke_eit.companions.eeg.spikes import find_events
+from stroke_eit.companions.eeg.waves import cross_correlations
+from stroke_eit.companions.eeg.windows import doubt
+from stroke_eit.companions.model import Model, in_words
+from stroke_eit.errors import InputError
 
 DEFAULT_S, MAX_S, CONTEXT_S = 10, 600, 10
 MAX_LABELS = 40

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from companions.eeg.edf import BDF, EDF, read_edf
-from companions.eeg.recording import Recording
-from companions.eeg.text import read_text
-from firmware_interface.files.text import open_text
+from stroke_eit.companions.eeg.edf import BDF, EDF, read_edf
+from stroke_eit.companions.eeg.recording import Recording
+from stroke_eit.companions.eeg.text import read_text
+from stroke_eit.firmware_interface.files.text import open_text
 
 SUFFIXES = {".edf", ".bdf", ".rec", ".txt", ".csv", ".tsv", ".asc"}
 NOTES = ("readme", "licen", "sha256sums")

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from companions.eeg.electrodes import NOT_EEG, standard_name, standard_names
-from firmware_interface.errors import InputError
+from stroke_eit.companions.eeg.electrodes import NOT_EEG, standard_name, standard_names
+from stroke_eit.errors import InputError
 
 MICROVOLT = 1e-6
 VOLTS = {"v": 1.0, "mv": 1e-3, "uv": MICROVOLT, "nv": 1e-9}

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from companions.eeg.bands import BANDS, Spectrum, delta_alpha_ratio, symmetry
-from companions.eeg.recording import MICROVOLT, Recording, Signals, Span
-from companions.eeg.spikes import find_events
-from companions.eeg.waves import cross_correlations, peaks, zero_crossing_hz
-from firmware_interface.errors import InputError
+from stroke_eit.companions.eeg.bands import BANDS, Spectrum, delta_alpha_ratio, symmetry
+from stroke_eit.companions.eeg.recording import MICROVOLT, Recording, Signals, Span
+from stroke_eit.companions.eeg.spikes import find_events
+from stroke_eit.companions.eeg.waves import cross_correlations, peaks, zero_crossing_hz
+from stroke_eit.errors import InputError
 
 MIN_SECONDS = 2.0  # one cycle of the slowest band
 

@@ -14,8 +14,8 @@ from scipy.fft import irfft, rfft
 from scipy.linalg import solve_toeplitz
 from scipy.ndimage import maximum_filter1d
 
-from companions.eeg.bands import WAVE_HZ, Spectrum, below_mains
-from companions.eeg.recording import Signals
+from stroke_eit.companions.eeg.bands import WAVE_HZ, Spectrum, below_mains
+from stroke_eit.companions.eeg.recording import Signals
 
 MAX_SPIKE_S = 0.08
 DURATIONS_S = np.array([20, 30, 40, 50, 60, 70, 78, 100, 125, 160, 200]) / 1000

@@ -7,12 +7,12 @@ from typing import IO, Any
 
 import numpy as np
 
-from companions.declaration import Probabilities, overall
-from companions.eeg.recording import Recording, Signals, choose, in_volts
-from companions.eeg.text import Table
-from companions.eeg.windows import STRETCH, TOO_BRIEF, as_probabilities, resampled, window_length
-from companions.model import Model
-from firmware_interface.errors import InputError
+from stroke_eit.companions.declaration import Probabilities, overall
+from stroke_eit.companions.eeg.recording import Recording, Signals, choose, in_volts
+from stroke_eit.companions.eeg.text import Table
+from stroke_eit.companions.eeg.windows import STRETCH, TOO_BRIEF, as_probabilities, resampled, window_length
+from stroke_eit.companions.model import Model
+from stroke_eit.errors import InputError
 
 LINES_AT_ONCE = 32
 

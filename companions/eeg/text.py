@@ -10,10 +10,10 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
-from companions.eeg.electrodes import standard_name
-from companions.eeg.recording import MAX_SAMPLES, Channel, Recording, assemble, volts_per
-from firmware_interface.errors import InputError
-from firmware_interface.files.text import NumberRows, cells, number, numbered_lines, read_line
+from stroke_eit.companions.eeg.electrodes import standard_name
+from stroke_eit.companions.eeg.recording import MAX_SAMPLES, Channel, Recording, assemble, volts_per
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.files.text import NumberRows, cells, number, numbered_lines, read_line
 
 MAX_PREAMBLE = 100
 UNNAMED = "channel"

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d
 
-from companions.eeg.bands import WAVE_HZ
-from companions.eeg.recording import Signals
+from stroke_eit.companions.eeg.bands import WAVE_HZ
+from stroke_eit.companions.eeg.recording import Signals
 
 MAX_LAG_S = 0.06
 VALID_LAG = 0.8  # the correlation from which a lag means something

@@ -5,10 +5,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.fft import dct, idct
 
-from companions.declaration import Probabilities, Rows
-from companions.eeg.bands import below_mains
-from companions.eeg.recording import MICROVOLT, Recording, Signals
-from firmware_interface.errors import InputError
+from stroke_eit.companions.declaration import Probabilities, Rows
+from stroke_eit.companions.eeg.bands import below_mains
+from stroke_eit.companions.eeg.recording import MICROVOLT, Recording, Signals
+from stroke_eit.errors import InputError
 
 WINDOW, HZ = 256, 128
 WINDOW_S = WINDOW / HZ

@@ -1,15 +1,14 @@
 """The alarm of monitoring: raised by a cause, and cleared only by the operator."""
 
-from typing import Literal, get_args
+from typing import Literal
 
 import msgspec
 
-from edge.verdict import Verdict
-from edge.wording import wording
+from stroke_eit.edge.verdicts.verdict import URGENCY, Verdict
+from stroke_eit.edge.verdicts.wording import wording
 
 Cause = Literal["restart", "no_frames", "bad_signal", "inconclusive", "ischemia", "bleed"]
-"""In rising order of urgency."""
-URGENCY = get_args(Cause)
+RISING = ("restart", "no_frames", *URGENCY)
 
 PERSISTENCE: dict[Cause, int] = {"bad_signal": 3, "inconclusive": 3}
 """Doubtful windows in a row that raise the alarm, so that a cough does not. Other causes raise it at once."""
@@ -54,7 +53,7 @@ class Latch:
         if cause in self._known or self._doubtful < PERSISTENCE.get(cause, 1):
             return
         # A lesser cause stays unknown, so that it is raised in its turn if it lasts.
-        if self.alarm is None or URGENCY.index(cause) > URGENCY.index(self.alarm.cause):
+        if self.alarm is None or RISING.index(cause) > RISING.index(self.alarm.cause):
             self._raised += 1
             self.alarm = Alarm(cause, message, self._raised)
         if cause == self.alarm.cause:

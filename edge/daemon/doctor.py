@@ -12,17 +12,17 @@ import msgspec
 from numba.core.dispatcher import Dispatcher
 from serial.tools.list_ports import comports
 
-from edge.bundle import load_bundle
-from edge.classifier import Classifier, self_test
-from edge.daemon.indicator import Indicator
-from edge.daemon.service import CONTACT_FRAMES
-from edge.store.index import Store
-from edge.store.recorder import RESERVE_BYTES
-from edge.vhed import solver
-from firmware_interface.drivers import open_driver
-from firmware_interface.errors import InputError, StrokeEitError
-from firmware_interface.frame import Frame
-from firmware_interface.profile import Profile, load_profile
+from stroke_eit.edge.daemon.indicator import Indicator
+from stroke_eit.edge.daemon.service import CONTACT_FRAMES
+from stroke_eit.edge.store.index import Store
+from stroke_eit.edge.store.recorder import RESERVE_BYTES
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.edge.verdicts.classifier import Classifier, self_test
+from stroke_eit.edge.vhed import solver
+from stroke_eit.errors import InputError, StrokeEitError
+from stroke_eit.firmware_interface.drivers import open_driver
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.profile import Profile, load_profile
 
 
 class Finding(msgspec.Struct):

@@ -4,8 +4,8 @@ from time import monotonic
 
 from periphery import GPIO
 
-from edge.daemon.status import Status
-from firmware_interface.profile import Gpio
+from stroke_eit.edge.daemon.status import Status
+from stroke_eit.firmware_interface.profile import Gpio
 
 
 def levels(status: Status, seconds: float) -> dict[str, bool]:

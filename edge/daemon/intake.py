@@ -7,12 +7,12 @@ from threading import Condition, Event, Thread
 from time import monotonic
 from typing import NamedTuple
 
-from edge.daemon.status import Counters
-from firmware_interface.drivers import Driver, open_driver
-from firmware_interface.errors import DriverError
-from firmware_interface.frame import Frame
-from firmware_interface.pattern import Pattern
-from firmware_interface.profile import Profile
+from stroke_eit.edge.daemon.status import Counters
+from stroke_eit.errors import DriverError
+from stroke_eit.firmware_interface.drivers import Driver, open_driver
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.profile import Profile
 
 QUEUE_FRAMES = 512
 POLL_SECONDS = 0.05

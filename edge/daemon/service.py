@@ -13,20 +13,20 @@ from time import monotonic
 
 from threadpoolctl import threadpool_limits
 
-from edge.daemon.alarm import Latch
-from edge.daemon.indicator import Indicator
-from edge.daemon.intake import Arrival, Intake
-from edge.daemon.sitting import Reading, Sitting
-from edge.daemon.status import Activity, Counters, Electrode, Latest, Status
-from edge.daemon.systemd import notify
-from edge.quality import BadSignal
-from edge.store.index import Store, StoreError
-from edge.store.records import Kind
-from edge.verdict import Side
-from edge.wording import wording
-from firmware_interface.errors import InputError, SetupError
-from firmware_interface.frame import Frame
-from firmware_interface.profile import Profile
+from stroke_eit.edge.daemon.alarm import Latch
+from stroke_eit.edge.daemon.exam import OpenExam, Result
+from stroke_eit.edge.daemon.indicator import Indicator
+from stroke_eit.edge.daemon.intake import Arrival, Intake
+from stroke_eit.edge.daemon.status import Activity, Counters, Electrode, Latest, Status
+from stroke_eit.edge.daemon.systemd import notify
+from stroke_eit.edge.scans.faults import BadSignal
+from stroke_eit.edge.store.index import Store, StoreError
+from stroke_eit.edge.store.records import Kind
+from stroke_eit.edge.verdicts.verdict import Side
+from stroke_eit.edge.verdicts.wording import wording
+from stroke_eit.errors import InputError, SetupError
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.profile import Profile
 
 log = logging.getLogger(__name__)
 
@@ -42,13 +42,13 @@ CUT_WINDOWS = 3
 class Daemon:
     def __init__(
         self,
-        sitting: Sitting,
+        exam: OpenExam,
         profile: Profile,
         window: int = WINDOW,
-        report: Callable[[Reading], object] = lambda reading: None,
+        report: Callable[[Result], object] = lambda reading: None,
     ) -> None:
         """`report` hears each verdict, once it is stored."""
-        self.sitting, self.home, self.window, self.report = sitting, sitting.recorder.home, window, report
+        self.exam, self.home, self.window, self.report = exam, exam.recorder.home, window, report
         self.counters, self.latch, self.stopping = Counters(), Latch(), Event()
         self._intake, self._lock = Intake(profile, self.counters), RLock()
         self._indicator = Indicator(profile.gpio)
@@ -71,7 +71,7 @@ class Daemon:
             if self.latch.alarm:
                 raise InputError("acknowledge the alarm before you start a new exam")
             self.begin("idle")
-            self.sitting = self.sitting.next(note, weak_side)
+            self.exam = self.exam.next(note, weak_side)
 
     def acknowledge(self, number: int) -> None:
         with self._lock:
@@ -84,13 +84,13 @@ class Daemon:
         return last is not None and last.stream == self._intake.stream and monotonic() < last.fresh_until
 
     @property
-    def reading(self) -> Reading | None:
+    def reading(self) -> Result | None:
         """The verdict that is current."""
         return self._reading if self.flowing else None
 
     def status(self) -> Status:
-        sitting, flowing, reading = self.sitting, self.flowing, self.reading
-        recorder = sitting.recorder
+        exam, flowing, reading = self.exam, self.flowing, self.reading
+        recorder = exam.recorder
         problems = (
             self._stream_problem(),
             self._refusal,
@@ -109,10 +109,10 @@ class Daemon:
             alarm=self.latch.alarm,
             problems=[problem for problem in problems if problem],
             model=recorder.setup.model,
-            emulated=sitting.emulated,
+            emulated=exam.emulated,
             exam=recorder.exam,
             weak_side=recorder.setup.weak_side,
-            baseline=sitting.baseline is not None,
+            baseline=exam.baseline is not None,
             counters=self.counters,
         )
 
@@ -129,10 +129,10 @@ class Daemon:
                         self._accept(arrival)
                     if monotonic() >= tick:
                         tick = monotonic() + TICK_SECONDS
-                        self._keep_house(attended)
+                        self._supervise(attended)
             notify("STOPPING=1")
         with self._lock:  # after a crash the exam stays marked, for the next start to find
-            self.sitting.recorder.close()
+            self.exam.recorder.close()
 
     def _enter(self, activity: Activity) -> None:
         self.activity = activity
@@ -140,7 +140,7 @@ class Daemon:
         self.latch.rearm()
 
     def _forget_stream(self) -> None:
-        self._reading: Reading | None = None
+        self._reading: Result | None = None
         self._frames: list[Frame] = []
         self._electrodes: list[Electrode] = []
         self._recent.clear()
@@ -152,7 +152,7 @@ class Daemon:
             self._forget_stream()
         self._last = arrival
         self._recent.append(arrival.frame)
-        self.sitting.emulated |= arrival.frame.emulated
+        self.exam.emulated |= arrival.frame.emulated
         if self.activity != "contacts":
             self._since = arrival.time
             self._frames.append(arrival.frame)
@@ -164,12 +164,12 @@ class Daemon:
                 self._judge("scan" if self.activity == "scan" else "monitor", frames, arrival.time)
         if arrival.time >= self._contacts_due or not self._electrodes:
             self._contacts_due = arrival.time + CONTACT_SECONDS
-            contacts = self.sitting.classifier.contacts(list(self._recent))
+            contacts = self.exam.classifier.contacts(list(self._recent))
             self._electrodes = [Electrode(each.number, each.position, each.state) for each in contacts]
 
     def _take_baseline(self, frames: list[Frame]) -> None:
         try:
-            self.sitting.take_baseline(lambda: frames)
+            self.exam.take_baseline(lambda: frames)
         except BadSignal as error:
             self._refusal = f"the baseline was not taken: {error}"
             self._enter("contacts")
@@ -177,14 +177,14 @@ class Daemon:
             self._enter("monitor")
 
     def _judge(self, kind: Kind, frames: list[Frame], arrived: float) -> None:
-        reading = self.sitting.judge(kind, frames, arrived)
+        reading = self.exam.judge(kind, frames, arrived)
         self.counters.verdicts += 1
         if reading.exam is None:
             self.counters.unstored_verdicts += 1
             self._log(self.status().problems)
         if kind == "monitor":
             self.latch.hear(reading.verdict)
-            self.sitting.recorder.watch(True)
+            self.exam.recorder.watch(True)
         self._reading = reading
         self.report(reading)
         if kind == "scan":
@@ -204,7 +204,7 @@ class Daemon:
             return f"the stream keeps breaking, or changing its pattern, before {self.window} frames are in"
         return "no frames are arriving" if self._starved else ""
 
-    def _keep_house(self, attended: bool) -> None:
+    def _supervise(self, attended: bool) -> None:
         if not self._intake.is_alive():
             raise RuntimeError("the thread that reads the front end has died")
         if isinstance(fault := self._intake.fault, SetupError) and not attended:
@@ -214,7 +214,7 @@ class Daemon:
                 self.latch.observe("no_frames", "Monitoring lost the signal.")
         elif self.activity != "idle" and monotonic() - self._since > TIME_LIMIT_SECONDS:
             self.begin("idle")
-        self.sitting.recorder.watch(self.activity == "monitor" or self.latch.alarm is not None)
+        self.exam.recorder.watch(self.activity == "monitor" or self.latch.alarm is not None)
         status = self.status()
         self._indicator.show(status)
         self._log(status.problems)
@@ -232,13 +232,13 @@ class Daemon:
     def _own_up_to_restart(self) -> None:
         """Whoever was relying on an alarm must learn that the daemon died meanwhile."""
         with suppress(StoreError), Store(self.home) as store:  # the first verdict reports such a fault
-            for exam in store.abandoned():
-                message = f"Monitoring of exam {exam} was cut off by a restart, and its baseline is gone."
+            for number in store.abandoned():
+                message = f"Monitoring of exam {number} was cut off by a restart, and its baseline is gone."
                 log.error("%s", message)
                 self.latch.observe("restart", message)
-                store.mark_watched(exam, False)
+                store.mark_watched(number, False)
 
 
-def _latest(reading: Reading) -> Latest:
+def _latest(reading: Result) -> Latest:
     age, latency = round(monotonic() - reading.done), reading.done - reading.arrived
     return Latest(reading.number, reading.kind, wording(reading.verdict), age, latency)

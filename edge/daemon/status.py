@@ -4,10 +4,10 @@ from typing import Literal
 
 import msgspec
 
-from edge.daemon.alarm import Alarm
-from edge.store.records import Kind
-from edge.verdict import Side, Verdict
-from edge.wording import Wording
+from stroke_eit.edge.daemon.alarm import Alarm
+from stroke_eit.edge.store.records import Kind
+from stroke_eit.edge.verdicts.verdict import Side, Verdict
+from stroke_eit.edge.verdicts.wording import Wording
 
 Activity = Literal["idle", "contacts", "scan", "baseline", "monitor"]
 """Current flows in all but the first."""

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from edge.bundle import Bundle
-from edge.verdict import Verdict
+from stroke_eit.edge.verdicts.bundle import Bundle
+from stroke_eit.edge.verdicts.verdict import Verdict
 
 CONDUCTIVE, RESISTIVE, GREY = "#f2543d", "#2f96f3", "#8591a3"
 """Legible on black and on white, and apart for colour-blind readers."""

@@ -6,8 +6,8 @@ from matplotlib.colors import CenteredNorm, LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
-from edge.drawing import ANATOMY, CONDUCTIVE, RESISTIVE, Look
-from edge.picture import AXIS, DIRECTIONS, Picture
+from stroke_eit.edge.drawing import ANATOMY, CONDUCTIVE, RESISTIVE, Look
+from stroke_eit.edge.imaging.picture import AXIS, DIRECTIONS, Picture
 
 COLOURS = LinearSegmentedColormap.from_list(
     "contrast", ["#0b4a8a", RESISTIVE, "white", CONDUCTIVE, "#8e150e"]

@@ -9,9 +9,9 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image, ImageColor
 
-from edge.drawing import ANATOMY, CONDUCTIVE, GREY, RESISTIVE, Look
-from edge.picture import AXIS, DIRECTIONS, Picture
-from edge.trend import Point
+from stroke_eit.edge.drawing import ANATOMY, CONDUCTIVE, GREY, RESISTIVE, Look
+from stroke_eit.edge.imaging.picture import AXIS, DIRECTIONS, Picture
+from stroke_eit.edge.monitoring.trend import Point
 
 
 def percent(probability: float) -> str:
@@ -22,7 +22,10 @@ def percent(probability: float) -> str:
 
 
 TEMPLATES = Environment(
-    loader=PackageLoader("edge.drawing"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    loader=PackageLoader("stroke_eit.edge.drawing"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
 )
 TEMPLATES.globals |= {"conductive": CONDUCTIVE, "resistive": RESISTIVE, "grey": GREY, "anatomy": ANATOMY}
 TEMPLATES.filters |= {"percent": percent, "clock": lambda seconds: timedelta(seconds=round(seconds))}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.reciprocity import Reals
+from stroke_eit.arrays import Reals
 
 
 class Features(NamedTuple):
@@ -21,5 +21,5 @@ class Features(NamedTuple):
 Extractor = Callable[[Reals, Reals | None], Features]
 """Takes (batch, channels) ohms, and those of the reference or of the lower frequency if the mode has one.
 
-Channels are in the standard order of `edge.channels.usable`, those of lost electrodes included.
+Channels are in the standard order of `channels.usable`, those of lost electrodes included.
 """

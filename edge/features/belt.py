@@ -10,14 +10,15 @@ from functools import cached_property, lru_cache
 import msgspec
 import numpy as np
 
-from edge.channels import usable, without
-from edge.features.base import Features
-from edge.features.dn import dn_fit, dn_matrices
-from edge.features.wiener import Wiener
-from edge.reciprocity import Reals, design, rms
-from edge.verdict import Mode
-from edge.vhed import Solver
-from firmware_interface.pattern import Pattern
+from stroke_eit.arrays import Reals
+from stroke_eit.edge.features.base import Features
+from stroke_eit.edge.features.dn import dn_fit, dn_matrices
+from stroke_eit.edge.features.wiener import Wiener
+from stroke_eit.edge.scans.channels import usable, without
+from stroke_eit.edge.scans.modes import Mode
+from stroke_eit.edge.scans.reciprocity import design, rms
+from stroke_eit.edge.vhed import Solver
+from stroke_eit.firmware_interface.pattern import Pattern
 
 # The usual sd of each electrode's sensing gain, drive gain and offset: in a scan, and in each difference.
 USUAL_ERRORS: dict[Mode, Reals] = {

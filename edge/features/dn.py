@@ -4,12 +4,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from edge.disc import electrode_basis, orders, uniform_ohms
-from edge.kernel import kernel
-from edge.reciprocity import Reals, rms
-from edge.vhed import MODES
-from edge.vhed.elimination import invert
-from firmware_interface.pattern import Pattern
+from stroke_eit.arrays import Reals
+from stroke_eit.edge.kernel import kernel
+from stroke_eit.edge.scans.disc import electrode_basis, orders, uniform_ohms
+from stroke_eit.edge.scans.reciprocity import rms
+from stroke_eit.edge.vhed import MODES
+from stroke_eit.edge.vhed.elimination import invert
+from stroke_eit.firmware_interface.pattern import Pattern
 
 ORDERS = orders(MODES)
 ROWS, COLUMNS = np.triu_indices(2 * MODES)

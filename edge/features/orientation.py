@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from edge.features.dn import COLUMNS, ROWS
-from edge.kernel import kernel
-from edge.vhed import MODES
+from stroke_eit.edge.features.dn import COLUMNS, ROWS
+from stroke_eit.edge.kernel import kernel
+from stroke_eit.edge.vhed import MODES
 
 
 @kernel

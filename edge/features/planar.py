@@ -3,14 +3,15 @@
 import msgspec
 import numpy as np
 
-from edge.channels import without
-from edge.features.base import Extractor, Features
-from edge.features.dn import COLUMNS, ORDERS, ROWS, dn_fit, dn_matrices
-from edge.features.orientation import align
-from edge.reciprocity import Reals, reciprocity, rms
-from edge.verdict import Mode
-from edge.vhed import Solver
-from firmware_interface.pattern import Pattern
+from stroke_eit.arrays import Reals
+from stroke_eit.edge.features.base import Extractor, Features
+from stroke_eit.edge.features.dn import COLUMNS, ORDERS, ROWS, dn_fit, dn_matrices
+from stroke_eit.edge.features.orientation import align
+from stroke_eit.edge.scans.channels import without
+from stroke_eit.edge.scans.modes import Mode
+from stroke_eit.edge.scans.reciprocity import reciprocity, rms
+from stroke_eit.edge.vhed import Solver
+from stroke_eit.firmware_interface.pattern import Pattern
 
 SNR_DB = (15.0, 90.0)  # the span that the network is told
 

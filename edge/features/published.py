@@ -4,14 +4,15 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.channels import usable, without
-from edge.features.base import Extractor, Features
-from edge.features.belt import INCREDIBLE_DB
-from edge.features.dn import COLUMNS, ORDERS, dn_fit, dn_matrices
-from edge.reciprocity import Reals, design, reciprocity, rms
-from edge.verdict import Mode
-from edge.vhed import PSEUDO_TIMES, vhed_profiles
-from firmware_interface.pattern import Pattern
+from stroke_eit.arrays import Reals
+from stroke_eit.edge.features.base import Extractor, Features
+from stroke_eit.edge.features.belt import INCREDIBLE_DB
+from stroke_eit.edge.features.dn import COLUMNS, ORDERS, dn_fit, dn_matrices
+from stroke_eit.edge.scans.channels import usable, without
+from stroke_eit.edge.scans.modes import Mode
+from stroke_eit.edge.scans.reciprocity import design, reciprocity, rms
+from stroke_eit.edge.vhed import PSEUDO_TIMES, vhed_profiles
+from stroke_eit.firmware_interface.pattern import Pattern
 
 DEEP_MODES = 4  # those that show a lesion
 

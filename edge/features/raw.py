@@ -3,11 +3,12 @@
 import msgspec
 import numpy as np
 
-from edge.channels import usable
-from edge.features.base import Extractor, Features
-from edge.reciprocity import Reals, design, reciprocity, rms
-from edge.verdict import Mode
-from firmware_interface.pattern import Pattern
+from stroke_eit.arrays import Reals
+from stroke_eit.edge.features.base import Extractor, Features
+from stroke_eit.edge.scans.channels import usable
+from stroke_eit.edge.scans.modes import Mode
+from stroke_eit.edge.scans.reciprocity import design, reciprocity, rms
+from stroke_eit.firmware_interface.pattern import Pattern
 
 SKIP_2 = Pattern.skip(16, 2)
 

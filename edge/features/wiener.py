@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from edge.kernel import kernel
-from edge.reciprocity import Reals, energy
+from stroke_eit.arrays import Reals
+from stroke_eit.edge.kernel import kernel
+from stroke_eit.edge.scans.reciprocity import energy
 
 QUIET, FAINT = 0.25, 0.2  # the least share of directions that measure the noise, and the share that check it
 GROSS = 0.01  # the size of the device errors that are looked for

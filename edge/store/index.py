@@ -11,10 +11,10 @@ from typing import Any, Self
 
 import msgspec
 
-from edge.store.records import MAX_NOTE, Entry, Exam, Setup
-from edge.verdict import Outcome
-from firmware_interface.errors import InputError, StrokeEitError
-from firmware_interface.recording import SUFFIX
+from stroke_eit.edge.store.records import MAX_NOTE, Entry, Exam, Setup
+from stroke_eit.edge.verdicts.verdict import Outcome
+from stroke_eit.errors import InputError, StrokeEitError
+from stroke_eit.firmware_interface.recording import SUFFIX
 
 VERSION = 1
 SCHEMA = f"""

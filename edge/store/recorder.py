@@ -8,13 +8,13 @@ from contextlib import ExitStack, suppress
 from errno import ENOSPC
 from pathlib import Path
 
-from edge.store.index import Store, StoreError
-from edge.store.records import Entry, Kind, Setup
-from edge.system.durable import sync_folder
-from edge.verdict import Verdict
-from firmware_interface.errors import StrokeEitError
-from firmware_interface.frame import Frame
-from firmware_interface.recording import RecordingWriter
+from stroke_eit.atomic import sync_folder
+from stroke_eit.edge.store.index import Store, StoreError
+from stroke_eit.edge.store.records import Entry, Kind, Setup
+from stroke_eit.edge.verdicts.verdict import Verdict
+from stroke_eit.errors import StrokeEitError
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.recording import RecordingWriter
 
 RESERVE_BYTES = 16 * 2**20
 """Left free, because even deleting an exam takes some room."""

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from edge.verdict import Outcome, Side, Verdict
+from stroke_eit.edge.verdicts.verdict import Outcome, Side, Verdict
 
 MAX_NOTE = 2000
 Note = Annotated[str, msgspec.Meta(max_length=MAX_NOTE)]
@@ -24,7 +24,7 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Exam(msgspec.Struct, frozen=True, kw_only=True):
-    """One patient or tank, one sitting."""
+    """One patient or tank, one exam."""
 
     id: int
     started: float

@@ -5,14 +5,14 @@ from functools import lru_cache
 from itertools import groupby, islice
 from math import isclose
 
-from edge.bundle import load_bundle
-from edge.classifier import Classifier, Scan
-from edge.store.index import Store
-from edge.store.records import Entry, Exam
-from edge.verdict import Verdict
-from firmware_interface.errors import InputError
-from firmware_interface.files import read
-from firmware_interface.frame import Frame
+from stroke_eit.edge.store.index import Store
+from stroke_eit.edge.store.records import Entry, Exam
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.edge.verdicts.classifier import Classifier, Scan
+from stroke_eit.edge.verdicts.verdict import Verdict
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.files import read
+from stroke_eit.firmware_interface.frame import Frame
 
 
 class Replay:

@@ -1,4 +1,4 @@
-"""The steps that the image's systemd units run: `python -m edge.system STEP`."""
+"""The steps that the image's systemd units run: `python -m stroke_eit.edge.system STEP`."""
 
 import socket
 import sys
@@ -6,15 +6,15 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from edge.home import home
-from edge.system import health, slots, status, updates
-from edge.system.device import Device
-from edge.system.programs import ProgramError, run
-from edge.system.setup import configure
-from edge.web.pairing import device_secret
-from firmware_interface.errors import StrokeEitError
+from stroke_eit.edge.home import home
+from stroke_eit.edge.system import health, slots, status, updates
+from stroke_eit.edge.system.device import Folders
+from stroke_eit.edge.system.pairing import device_secret
+from stroke_eit.edge.system.programs import ProgramError, run
+from stroke_eit.edge.system.setup import configure
+from stroke_eit.errors import StrokeEitError
 
-device = Device()
+device = Folders()
 PROBLEMS = device.applied / "problems.txt"
 CONSOLE = Path("/dev/console")
 
@@ -42,8 +42,8 @@ def set_up() -> None:
 
 
 def check_health() -> None:
-    from edge.bundle import DEFAULT_MODEL, load_bundle
-    from edge.classifier import self_test
+    from stroke_eit.edge.verdicts.bundle import DEFAULT_MODEL, load_bundle
+    from stroke_eit.edge.verdicts.classifier import self_test
 
     health.check_daemon()
     settings = device.settings()

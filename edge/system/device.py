@@ -8,9 +8,9 @@ from typing import Literal
 
 import msgspec
 
-from edge.system import durable
-from firmware_interface.errors import InputError
-from firmware_interface.settings import load_settings
+from stroke_eit import atomic
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.settings import load_settings
 
 HTTP_PORT = 8080
 LEGIBLE = "abcdefghjkmnpqrstuvwxyz23456789"
@@ -54,7 +54,7 @@ class Identity(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Device:
+class Folders:
     boot: Path = Path("/boot/firmware")
     """What the owner edits on another computer."""
     applied: Path = Path("/run/stroke-eit")
@@ -72,7 +72,9 @@ class Device:
         if not path.exists():
             password = "-".join("".join(secrets.choice(LEGIBLE) for _ in range(4)) for _ in range(4))
             name = f"stroke-eit-{secrets.token_hex(2)}"
-            durable.write(path, f'version = 1\nname = "{name}"\nwifi_password = "{password}"\n'.encode())
+            atomic.write(
+                path, f'version = 1\nname = "{name}"\nwifi_password = "{password}"\n'.encode(), private=True
+            )
         return load_settings(path, Identity)
 
     def settings(self) -> Settings:

@@ -3,11 +3,11 @@
 import time
 from urllib.request import Request, urlopen
 
-from edge.home import home
-from edge.system.device import HTTP_PORT
-from edge.system.programs import run
-from edge.web.pairing import device_secret
-from firmware_interface.errors import StrokeEitError
+from stroke_eit.edge.home import home
+from stroke_eit.edge.system.device import HTTP_PORT
+from stroke_eit.edge.system.pairing import device_secret
+from stroke_eit.edge.system.programs import run
+from stroke_eit.errors import StrokeEitError
 
 STEADY_SECONDS = 40  # longer than the daemon's watchdog
 

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from edge.archive import MAX_BYTES
-from edge.bundle import SHIPPED, SUFFIX, Bundle, parse_bundle
-from edge.classifier import self_test
-from edge.home import home
-from edge.system import durable
-from edge.system.signing import signature_of, verify
-from firmware_interface.errors import InputError
+from stroke_eit import atomic
+from stroke_eit.edge.home import home
+from stroke_eit.edge.system.signing import signature_of, verify
+from stroke_eit.edge.verdicts.archive import MAX_BYTES
+from stroke_eit.edge.verdicts.bundle import SHIPPED, SUFFIX, Bundle, parse_bundle
+from stroke_eit.edge.verdicts.classifier import self_test
+from stroke_eit.errors import InputError
 
 
 def installed(name: str) -> Path:
@@ -37,8 +37,8 @@ def install(file: Path, certificate: Path, runtime: str) -> Bundle:
         raise InputError(f"{file.name} is refused: {error}") from error
     current = installed(bundle.manifest.name)
     if current.exists() and (old := current.read_bytes()) != content:
-        durable.write(previous(bundle.manifest.name), old)
-    durable.write(current, content)
+        atomic.write(previous(bundle.manifest.name), old, private=True)
+    atomic.write(current, content, private=True)
     return bundle
 
 
@@ -47,7 +47,7 @@ def roll_back(name: str) -> None:
     if name not in names() or not installed(name).exists():
         raise InputError(f"no model {name!r} is installed, so there is nothing to undo")
     if previous(name).exists():
-        durable.write(installed(name), previous(name).read_bytes())
-        durable.remove(previous(name))
+        atomic.write(installed(name), previous(name).read_bytes(), private=True)
+        atomic.remove(previous(name))
     else:
-        durable.remove(installed(name))
+        atomic.remove(installed(name))

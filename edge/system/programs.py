@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from firmware_interface.errors import StrokeEitError
+from stroke_eit.errors import StrokeEitError
 
 
 class ProgramError(StrokeEitError):

@@ -4,16 +4,16 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from edge.system import durable
-from edge.system.device import HTTP_PORT, Device, Settings
-from edge.system.programs import ProgramError, run
-from edge.system.signing import CERTIFICATE
-from edge.system.wifi import supplicant_configuration
-from firmware_interface.errors import InputError, StrokeEitError
-from firmware_interface.profile import load_profile
+from stroke_eit import atomic
+from stroke_eit.edge.system.device import HTTP_PORT, Folders, Settings
+from stroke_eit.edge.system.programs import ProgramError, run
+from stroke_eit.edge.system.signing import CERTIFICATE
+from stroke_eit.edge.system.wifi import supplicant_configuration
+from stroke_eit.errors import InputError, StrokeEitError
+from stroke_eit.firmware_interface.profile import load_profile
 
 
-def configure(device: Device) -> list[str]:
+def configure(device: Folders) -> list[str]:
     """Returns the mistakes. After one in a TOML file the daemon stays off, rather than guess."""
     problems = []
 
@@ -30,7 +30,11 @@ def configure(device: Device) -> list[str]:
         settings = device.settings()
         (device.applied / "hostname").write_text(settings.name)
         if settings.wifi != "off":
-            durable.write(device.applied / "wpa_supplicant.conf", supplicant_configuration(settings).encode())
+            atomic.write(
+                device.applied / "wpa_supplicant.conf",
+                supplicant_configuration(settings).encode(),
+                private=True,
+            )
     with reported():
         load_profile(device.boot / "profile.toml")
         shutil.copyfile(device.boot / "profile.toml", device.applied / "profile.toml")
@@ -43,7 +47,7 @@ def configure(device: Device) -> list[str]:
     return problems
 
 
-def _refuse_text_twins(device: Device) -> None:
+def _refuse_text_twins(device: Folders) -> None:
     for file in device.boot_files(".toml.txt"):
         raise InputError(f"{file.name} is not read: rename it to {file.stem}, with file extensions shown")
 
@@ -57,7 +61,7 @@ def _daemon_options(settings: Settings) -> list[str]:
     ]
 
 
-def _admit_ssh_keys(device: Device) -> None:
+def _admit_ssh_keys(device: Folders) -> None:
     keys = ""
     for file in device.boot_files(".pub", ".pub.txt", "authorized_keys", "authorized_keys.txt"):
         key = file.read_text(encoding="utf-8-sig", errors="replace").strip() + "\n"
@@ -72,11 +76,11 @@ def _admit_ssh_keys(device: Device) -> None:
         if not (host_key := device.private / "ssh_host_key").exists():
             fresh = device.applied / "ssh_host_key"
             run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", fresh)
-            durable.write(host_key, fresh.read_bytes())
-        durable.write(device.applied / "authorized_keys", keys.encode())
+            atomic.write(host_key, fresh.read_bytes(), private=True)
+        atomic.write(device.applied / "authorized_keys", keys.encode(), private=True)
 
 
-def _trust_certificate(device: Device) -> None:
+def _trust_certificate(device: Folders) -> None:
     for file in device.boot_files(".pem"):
         if b"PRIVATE KEY" in file.read_bytes():
             raise InputError(

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from platformdirs import user_config_path
 
-from edge.system.programs import ProgramError, run
-from firmware_interface.errors import InputError
+from stroke_eit.edge.system.programs import ProgramError, run
+from stroke_eit.errors import InputError
 
 KEY, CERTIFICATE = "update-key.pem", "update-certificate.pem"
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from edge.system.programs import run
+from stroke_eit.edge.system.programs import run
 
 
 def kernel_options() -> dict[str, str]:

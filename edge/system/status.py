@@ -8,11 +8,11 @@ from typing import NamedTuple
 import segno
 from segno.helpers import make_wifi_data
 
-from edge.system import durable
-from edge.system.device import HTTP_PORT, Device, Settings
-from edge.system.programs import ProgramError, run
-from edge.system.wifi import ACCESS_POINT_ADDRESS
-from edge.web.pairing import pairing_url
+from stroke_eit import atomic
+from stroke_eit.edge.system.device import HTTP_PORT, Folders, Settings
+from stroke_eit.edge.system.pairing import pairing_url
+from stroke_eit.edge.system.programs import ProgramError, run
+from stroke_eit.edge.system.wifi import ACCESS_POINT_ADDRESS
 
 UNITS = {
     "var-lib.mount": "The data partition",
@@ -72,20 +72,20 @@ def wifi_failures(settings: Settings) -> list[str]:
     return []
 
 
-def publish(device: Device, heading: str, problems: list[str], connect: list[Step]) -> str:
+def publish(device: Folders, heading: str, problems: list[str], connect: list[Step]) -> str:
     """Writes status.txt and the QR codes on the boot partition, and returns the same for a console."""
     lines = [heading, "Research use only.", "", *(f"PROBLEM: {problem}" for problem in problems)]
     lines += [f"{number}. {step.text}" for number, step in enumerate(connect, 1)] or [
         "The daemon is not running."
     ]
     text = "\n".join(lines) + "\n"
-    durable.write(device.boot / "status.txt", text.replace("\n", "\r\n").encode())
+    atomic.write(device.boot / "status.txt", text.replace("\n", "\r\n").encode(), private=True)
     for stale in set(CODES) - {step.picture for step in connect}:
-        durable.remove(device.boot / stale)
+        atomic.remove(device.boot / stale)
     columns = []
     for step in connect:
         step.code.save(picture := io.BytesIO(), kind="png", scale=8)
-        durable.write(device.boot / step.picture, picture.getvalue())
+        atomic.write(device.boot / step.picture, picture.getvalue(), private=True)
         step.code.terminal(blocks := io.StringIO(), compact=True)
         columns.append(blocks.getvalue().splitlines())
     rows = ("".join(f"{part:<{CODE_COLUMNS}}" for part in row) for row in zip_longest(*columns, fillvalue=""))

@@ -6,13 +6,13 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from edge.system import durable
-from edge.system.device import Device
-from edge.system.programs import ProgramError, run
-from edge.system.signing import CERTIFICATE, signature_of
+from stroke_eit import atomic
+from stroke_eit.edge.system.device import Folders
+from stroke_eit.edge.system.programs import ProgramError, run
+from stroke_eit.edge.system.signing import CERTIFICATE, signature_of
 
 
-def install_models(device: Device, runtime: str) -> Iterator[str]:
+def install_models(device: Folders, runtime: str) -> Iterator[str]:
     """Yields each refusal. What is installed is deleted; what is refused stays, to be reported again."""
     for file in device.boot_files(".bundle"):
         parts = [part for part in (file, signature_of(file)) if part.exists()]
@@ -27,10 +27,10 @@ def install_models(device: Device, runtime: str) -> Iterator[str]:
                 yield str(error).removeprefix("stroke-eit: Error: ")
                 continue
         for part in parts:
-            durable.remove(part)
+            atomic.remove(part)
 
 
-def install_system(device: Device, bundle: Path) -> None:
+def install_system(device: Folders, bundle: Path) -> None:
     """Writes the idle slot, and makes the next boot its trial."""
     if not (device.applied / CERTIFICATE).exists():
         raise ProgramError(f"there is no {CERTIFICATE} to check its signature against")
@@ -39,4 +39,4 @@ def install_system(device: Device, bundle: Path) -> None:
     except ProgramError as error:
         cause = re.search("LastError: (.+)", error.output)
         raise ProgramError(cause[1] if cause else str(error)) from error
-    durable.remove(bundle)
+    atomic.remove(bundle)

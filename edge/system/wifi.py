@@ -2,7 +2,7 @@
 
 from hashlib import pbkdf2_hmac
 
-from edge.system.device import Settings
+from stroke_eit.edge.system.device import Settings
 
 ACCESS_POINT_ADDRESS = "192.168.4.1"  # as in 10-access-point.network
 

@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edge.vhed.solver import MODES, SIZE, Solver
-from firmware_interface.errors import InputError
+from stroke_eit.edge.vhed.solver import MODES, SIZE, Solver
+from stroke_eit.errors import InputError
 
 TAU = np.linspace(-4, 4, 33)
 PSEUDO_TIMES = np.linspace(-2, 2, 256)

@@ -14,15 +14,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edge.kernel import kernel
-from edge.vhed.elimination import invert, solve
-from edge.vhed.lanes import WIDTH, load, spread, store
+from stroke_eit.arrays import Reals
+from stroke_eit.edge.kernel import kernel
+from stroke_eit.edge.vhed.elimination import invert, solve
+from stroke_eit.edge.vhed.lanes import WIDTH, load, spread, store
 
 MODES = 16
 SIZE = 2 * MODES
 RANK_TOLERANCE = 1e-10
 
-Reals = NDArray[np.float64]
 Complexes = NDArray[np.complex128]
 
 

@@ -14,14 +14,14 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from edge.daemon.service import Daemon
-from edge.daemon.showcase import Showcase
-from edge.web.archive import ArchiveApi
-from edge.web.endpoint import Endpoint, json_response, openapi
-from edge.web.guard import Guard
-from edge.web.live import LiveApi
-from edge.web.pairing import Address, device_secret
-from firmware_interface.errors import InputError
+from stroke_eit.edge.daemon.demo import DemoCases
+from stroke_eit.edge.daemon.service import Daemon
+from stroke_eit.edge.system.pairing import Address, device_secret
+from stroke_eit.edge.web.archive import ArchiveApi
+from stroke_eit.edge.web.endpoint import Endpoint, json_response, openapi
+from stroke_eit.edge.web.guard import Guard
+from stroke_eit.edge.web.live import LiveApi
+from stroke_eit.errors import InputError
 
 MAX_CONNECTIONS = 200
 
@@ -30,43 +30,45 @@ class Choice(msgspec.Struct, forbid_unknown_fields=True):
     case: str
 
 
-class Cases(msgspec.Struct):
+class CaseList(msgspec.Struct):
     cases: list[str]
     case: str | None
 
 
 class DemoApi:
-    def __init__(self, showcase: Showcase | None) -> None:
-        self.showcase = showcase
+    def __init__(self, demo_cases: DemoCases | None) -> None:
+        self.demo_cases = demo_cases
         self.endpoints = [Endpoint("GET", "/api/demo", self.cases), Endpoint("PUT", "/api/demo", self.play)]
 
-    def cases(self) -> Cases:
+    def cases(self) -> CaseList:
         """The cases that the emulator of `demo --keep` can play; none under `serve`."""
-        return Cases(self.showcase.cases, self.showcase.case) if self.showcase else Cases([], None)
+        return (
+            CaseList(self.demo_cases.cases, self.demo_cases.case) if self.demo_cases else CaseList([], None)
+        )
 
-    def play(self, body: Choice) -> Cases:
+    def play(self, body: Choice) -> CaseList:
         """Have the emulator play one of those cases."""
-        if not self.showcase or body.case not in self.showcase.cases:
+        if not self.demo_cases or body.case not in self.demo_cases.cases:
             raise InputError(f"there is no case {body.case!r}")
-        self.showcase.play(body.case)
+        self.demo_cases.play(body.case)
         return self.cases()
 
 
-def application(daemon: Daemon, address: Address, showcase: Showcase | None = None) -> ASGIApp:
-    endpoints = LiveApi(daemon).endpoints + ArchiveApi(daemon.home).endpoints + DemoApi(showcase).endpoints
+def application(daemon: Daemon, address: Address, demo_cases: DemoCases | None = None) -> ASGIApp:
+    endpoints = LiveApi(daemon).endpoints + ArchiveApi(daemon.home).endpoints + DemoApi(demo_cases).endpoints
     routes = [
         *(endpoint.route for endpoint in endpoints),
         Route("/api/openapi.json", lambda _: json_response(openapi(endpoints))),
-        Mount("/", StaticFiles(packages=[("edge.web", "static")], html=True)),
+        Mount("/", StaticFiles(packages=[("stroke_eit.edge.web", "static")], html=True)),
     ]
     return Guard(Starlette(routes=routes), address, None if address.loopback else device_secret(daemon.home))
 
 
 @contextmanager
-def serving(daemon: Daemon, address: Address, showcase: Showcase | None = None) -> Iterator[Address]:
+def serving(daemon: Daemon, address: Address, demo_cases: DemoCases | None = None) -> Iterator[Address]:
     """Yields the address in use, in which a port of 0 has become a real one."""
     config = uvicorn.Config(
-        application(daemon, address, showcase),
+        application(daemon, address, demo_cases),
         lifespan="off",
         ws="none",
         log_config=None,

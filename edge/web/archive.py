@@ -9,14 +9,14 @@ from typing import Annotated, Literal
 import msgspec
 from starlette.responses import Response, StreamingResponse
 
-from edge.store.exports import FORMATS
-from edge.store.index import LAST_ID, Store
-from edge.store.records import Entry, Exam, Note
-from edge.store.replay import Replay, agree
-from edge.verdict import Verdict
-from edge.web.endpoint import Endpoint
-from edge.wording import Wording, wording
-from firmware_interface.errors import InputError
+from stroke_eit.edge.reports.exports import FORMATS
+from stroke_eit.edge.store.index import LAST_ID, Store
+from stroke_eit.edge.store.records import Entry, Exam, Note
+from stroke_eit.edge.store.replay import Replay, agree
+from stroke_eit.edge.verdicts.verdict import Verdict
+from stroke_eit.edge.verdicts.wording import Wording, wording
+from stroke_eit.edge.web.endpoint import Endpoint
+from stroke_eit.errors import InputError
 
 Limit = Annotated[int, msgspec.Meta(ge=1, le=1000)]
 ExamId = Annotated[int, msgspec.Meta(ge=1, le=LAST_ID)]

@@ -14,9 +14,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from edge.store.index import NoSuchExam, StoreError
-from edge.web.guard import refusal
-from firmware_interface.errors import StrokeEitError
+from stroke_eit.edge.store.index import NoSuchExam, StoreError
+from stroke_eit.edge.web.guard import refusal
+from stroke_eit.errors import StrokeEitError
 
 JSON = "application/json"
 MAX_BODY_BYTES = 32_768

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from edge.web.pairing import Address, ip_address, is_loopback, own_names
+from stroke_eit.edge.system.pairing import Address, ip_address, is_loopback, own_names
 
 COOKIE = "stroke_eit_secret"
 HEADERS = {

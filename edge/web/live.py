@@ -6,14 +6,14 @@ from collections.abc import AsyncIterator, Callable
 import msgspec
 from starlette.responses import Response, StreamingResponse
 
-from edge.daemon.service import Daemon
-from edge.daemon.status import Activity, Status
-from edge.drawing import Look, look, svg
-from edge.picture import Picture
-from edge.store.records import Note
-from edge.verdict import Side
-from edge.web.endpoint import Endpoint, json_response
-from edge.web.guard import refusal
+from stroke_eit.edge.daemon.service import Daemon
+from stroke_eit.edge.daemon.status import Activity, Status
+from stroke_eit.edge.drawing import Look, look, svg
+from stroke_eit.edge.imaging.picture import Picture
+from stroke_eit.edge.store.records import Note
+from stroke_eit.edge.verdicts.verdict import Side
+from stroke_eit.edge.web.endpoint import Endpoint, json_response
+from stroke_eit.edge.web.guard import refusal
 
 SVG = "image/svg+xml"
 EVENT_SECONDS, HEARTBEAT_EVENTS = 0.1, 10
@@ -64,7 +64,9 @@ class LiveApi:
 
     def metrics(self) -> Response:
         """Counters and gauges for Prometheus."""
-        from edge.web.metrics import exposition  # most devices are never scraped, and keep the memory
+        from stroke_eit.edge.web.metrics import (
+            exposition,  # most devices are never scraped, and keep the memory
+        )
 
         return exposition(self.daemon.status())
 
@@ -112,7 +114,7 @@ class LiveApi:
 
     def trend(self) -> Response:
         """The probabilities over time, since the start of the exam."""
-        return Response(svg.trend(self.daemon.sitting.trend.points), media_type=SVG)
+        return Response(svg.trend(self.daemon.exam.trend.points), media_type=SVG)
 
     def _begin(self, activity: Activity) -> Status:
         self.daemon.begin(activity)

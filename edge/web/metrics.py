@@ -8,7 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 from starlette.responses import Response
 
-from edge.daemon.status import Status
+from stroke_eit.edge.daemon.status import Status
 
 
 def exposition(status: Status) -> Response:

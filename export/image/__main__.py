@@ -1,4 +1,4 @@
-"""`python -m export.image`, which the make targets image, image-test, flash and update call."""
+"""`python -m stroke_eit.export.image`, which the make targets image, image-test, flash and update call."""
 
 import os
 import shutil
@@ -8,14 +8,14 @@ from pathlib import Path
 
 import click
 
-from edge.bundle import SHIPPED, find_bundle, load_bundle
-from edge.classifier import self_test
-from edge.system.programs import run
-from edge.system.signing import default_keys
-from export.image import disk, flash, licences, rootfs, update, wheels
-from export.image.host import require
-from firmware_interface.errors import InputError, StrokeEitError
-from firmware_interface.profile import load_profile
+from stroke_eit.edge.system.programs import run
+from stroke_eit.edge.system.signing import default_keys
+from stroke_eit.edge.verdicts.bundle import SHIPPED, find_bundle, load_bundle
+from stroke_eit.edge.verdicts.classifier import self_test
+from stroke_eit.errors import InputError, StrokeEitError
+from stroke_eit.export.image import disk, flash, licences, rootfs, update, wheels
+from stroke_eit.export.image.host import require
+from stroke_eit.firmware_interface.profile import load_profile
 
 OUT = wheels.PROJECT / "build/image"
 IMAGE, UPDATE = OUT / "stroke-eit.img.zst", OUT.parent / "stroke-eit.raucb"

@@ -4,9 +4,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from edge.system.programs import run
-from export.image.rootfs import FILES, entries
-from firmware_interface.errors import StrokeEitError
+from stroke_eit.edge.system.programs import run
+from stroke_eit.errors import StrokeEitError
+from stroke_eit.export.image.rootfs import FILES, entries
 
 MIB = 2**20
 GAP_MIB = 4  # before each partition, which keeps all of them on a card's erase blocks

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from edge.system.programs import ProgramError, run
-from export.image.disk import MIB, extent
-from firmware_interface.errors import InputError, StrokeEitError
+from stroke_eit.edge.system.programs import ProgramError, run
+from stroke_eit.errors import InputError, StrokeEitError
+from stroke_eit.export.image.disk import MIB, extent
 
 # On this image's data partition, and on Raspberry Pi OS.
 EXAM_FOLDERS = ("/stroke-eit/exams", "/var/lib/stroke-eit/exams")

@@ -4,8 +4,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from edge.system.programs import run
-from firmware_interface.errors import StrokeEitError
+from stroke_eit.edge.system.programs import run
+from stroke_eit.errors import StrokeEitError
 
 DEBIAN_PACKAGE_OF = {
     "arch-test": "arch-test",

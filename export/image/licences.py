@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from importlib.metadata import distributions
 from pathlib import Path
 
-from edge.system.programs import run
-from export.image.rootfs import SITE
+from stroke_eit.edge.system.programs import run
+from stroke_eit.export.image.rootfs import SITE
 
 Row = tuple[str, str, str, str, str]
 

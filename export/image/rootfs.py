@@ -8,9 +8,9 @@ import zipfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from edge.system.programs import run
-from export.image import wheels
-from export.image.host import mirrors, run_arm64
+from stroke_eit.edge.system.programs import run
+from stroke_eit.export.image import wheels
+from stroke_eit.export.image.host import mirrors, run_arm64
 
 FILES = Path(__file__).with_name("files")
 PREFIX = "opt/stroke-eit"
@@ -92,6 +92,8 @@ def build(root: Path, cache: Path) -> None:
     for tree in ("service", "root"):
         run("cp", "-rT", "--no-preserve=all", FILES / tree, root)
     inside(root, "configure.sh")
-    kernels = [path for path in (root / SITE / "edge").rglob("*.py") if KERNEL.search(path.read_text())]
+    kernels = [
+        path for path in (root / SITE / "stroke_eit/edge").rglob("*.py") if KERNEL.search(path.read_text())
+    ]
     inputs = [wheels.LOCK, root / PREFIX / "environment", *kernels]
     run("cp", "-aT", cached(cache / "warm", inputs, warm_caches), root / PREFIX / "cache")

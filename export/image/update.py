@@ -5,9 +5,9 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from edge.system.programs import run
-from edge.system.signing import key_pair
-from export.image.rootfs import FILES
+from stroke_eit.edge.system.programs import run
+from stroke_eit.edge.system.signing import key_pair
+from stroke_eit.export.image.rootfs import FILES
 
 
 def write(kernel: Path, root: Path, keys: Path, out: Path) -> None:

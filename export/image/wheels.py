@@ -5,9 +5,9 @@ import sys
 import tomllib
 from pathlib import Path
 
-from edge.system.programs import run
+from stroke_eit.edge.system.programs import run
 
-PROJECT = Path(__file__).parents[2]
+PROJECT = Path(__file__).resolve().parents[2]
 LOCK = Path(__file__).with_name("wheels.txt")
 PIP_FOR_DEVICE = (
     *(sys.executable, "-m", "pip", "install", "--only-binary=:all:", "--python-version=3.13"),
@@ -31,7 +31,9 @@ def lock() -> None:
         f"--hash=sha256:{wheel['download_info']['archive_info']['hashes']['sha256']}\n"
         for wheel in report["install"]
     ]
-    LOCK.write_text("# Written by `python -m export.image lock`.\n" + "".join(sorted(pins, key=str.lower)))
+    LOCK.write_text(
+        "# Written by `python -m stroke_eit.export.image lock`.\n" + "".join(sorted(pins, key=str.lower))
+    )
 
 
 def install(site: Path) -> None:

@@ -2,9 +2,9 @@
 
 from importlib.metadata import EntryPoint, entry_points
 
-from firmware_interface.drivers.base import Driver, Link
-from firmware_interface.errors import SetupError
-from firmware_interface.profile import Profile
+from stroke_eit.errors import SetupError
+from stroke_eit.firmware_interface.drivers.base import Driver, Link
+from stroke_eit.firmware_interface.profile import Profile
 
 __all__ = ["Driver", "Link", "open_driver"]
 

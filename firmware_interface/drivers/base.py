@@ -7,9 +7,9 @@ from contextlib import suppress
 from time import monotonic
 from typing import Protocol, Self
 
-from firmware_interface.errors import DriverError, InputError, LinkError, SetupError
-from firmware_interface.frame import Frame
-from firmware_interface.profile import Placement, Profile
+from stroke_eit.errors import DriverError, InputError, LinkError, SetupError
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.profile import Placement, Profile
 
 TICK_SECONDS = 0.1
 """The longest wait for bytes between two chances to keep the current alive."""
@@ -32,7 +32,7 @@ class Driver(ABC):
     """A front end, used from one thread. Current flows after `start`, for as long as `receive` is called.
 
     A subclass supplies `begin`, `decode`, `keep_alive` and `end`, and passes every current that it
-    commands or permits through `firmware_interface.limit.check_current` first.
+    commands or permits through `stroke_eit.firmware_interface.limit.check_current` first.
     """
 
     damaged = 0

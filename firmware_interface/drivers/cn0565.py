@@ -6,15 +6,15 @@ from time import monotonic
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_interface.drivers.base import TICK_SECONDS, Driver
-from firmware_interface.drivers.serial_link import SerialLink
-from firmware_interface.errors import CurrentLimitError, SetupError
-from firmware_interface.frame import Frame
-from firmware_interface.limit import check_current
-from firmware_interface.pattern import Pattern
-from firmware_interface.profile import Profile
-from firmware_interface.protocols import cn0565
-from firmware_interface.protocols.cn0565 import Parser, Sweep
+from stroke_eit.errors import CurrentLimitError, SetupError
+from stroke_eit.firmware_interface.drivers.base import TICK_SECONDS, Driver
+from stroke_eit.firmware_interface.drivers.serial_link import SerialLink
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.limit import check_current
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.profile import Profile
+from stroke_eit.firmware_interface.protocols import cn0565
+from stroke_eit.firmware_interface.protocols.cn0565 import Parser, Sweep
 
 VOLTS_RMS = cn0565.VOLTS_PEAK_TO_PEAK / (2 * math.sqrt(2))
 READING_SECONDS = 0.1

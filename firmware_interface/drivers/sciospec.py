@@ -5,14 +5,14 @@ from time import monotonic
 
 import numpy as np
 
-from firmware_interface.drivers.base import TICK_SECONDS, Driver
-from firmware_interface.drivers.serial_link import SerialLink
-from firmware_interface.errors import InputError, SetupError
-from firmware_interface.frame import Frame
-from firmware_interface.limit import check_current
-from firmware_interface.profile import Profile
-from firmware_interface.protocols import sciospec
-from firmware_interface.protocols.sciospec import Assembler, Parser, Reading, Status
+from stroke_eit.errors import InputError, SetupError
+from stroke_eit.firmware_interface.drivers.base import TICK_SECONDS, Driver
+from stroke_eit.firmware_interface.drivers.serial_link import SerialLink
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.limit import check_current
+from stroke_eit.firmware_interface.profile import Profile
+from stroke_eit.firmware_interface.protocols import sciospec
+from stroke_eit.firmware_interface.protocols.sciospec import Assembler, Parser, Potentials, Status
 
 BURST_SECONDS = 1.0
 
@@ -59,7 +59,7 @@ class SciospecDriver(Driver):
     def decode(self, data: bytes) -> list[Frame]:
         frames, damaged = [], self._parser.damaged
         for message in self._parser.feed(data):
-            if isinstance(message, Reading):
+            if isinstance(message, Potentials):
                 self._due = monotonic() + self._pause
                 self._awaited -= self._assembler.is_last(message)
                 frames.append(self._assembler.add(message))

@@ -8,8 +8,8 @@ from select import POLLIN, poll
 import serial
 from serial.tools.list_ports import comports
 
-from firmware_interface.errors import LinkError, SetupError
-from firmware_interface.profile import Profile
+from stroke_eit.errors import LinkError, SetupError
+from stroke_eit.firmware_interface.profile import Profile
 
 
 class SerialLink:

@@ -4,11 +4,11 @@ from time import monotonic, sleep
 
 import periphery
 
-from firmware_interface.drivers.serial_link import explain_open_failure
-from firmware_interface.drivers.wire import WireDriver
-from firmware_interface.errors import LinkError, SetupError
-from firmware_interface.profile import Profile
-from firmware_interface.protocols.wire import SPI_BLOCK, spi_block, spi_payload
+from stroke_eit.errors import LinkError, SetupError
+from stroke_eit.firmware_interface.drivers.serial_link import explain_open_failure
+from stroke_eit.firmware_interface.drivers.wire import WireDriver
+from stroke_eit.firmware_interface.profile import Profile
+from stroke_eit.firmware_interface.protocols.wire import SPI_BLOCK, spi_block, spi_payload
 
 REARM_SECONDS = 200e-6
 """The pause after a transfer, in which the peripheral loads its next block."""

@@ -2,12 +2,12 @@
 
 from time import monotonic
 
-from firmware_interface.drivers.base import Driver, Link
-from firmware_interface.drivers.serial_link import SerialLink
-from firmware_interface.frame import Frame
-from firmware_interface.limit import check_current
-from firmware_interface.profile import Profile
-from firmware_interface.protocols.wire import START, Hello, Kind, Parser, packet
+from stroke_eit.firmware_interface.drivers.base import Driver, Link
+from stroke_eit.firmware_interface.drivers.serial_link import SerialLink
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.limit import check_current
+from stroke_eit.firmware_interface.profile import Profile
+from stroke_eit.firmware_interface.protocols.wire import START, Hello, Kind, Parser, packet
 
 LEASE_MS = 2000
 RENEW_SECONDS = 0.5

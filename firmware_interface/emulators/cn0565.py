@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.frame import Frame
 
 CONFIGURE = re.compile(rb"C (\d+),(8|16),\d+,\d+,\d+,Z")
 

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.frame import Frame
 
 
 class Firmware(Protocol):

@@ -5,9 +5,9 @@ import struct
 
 import numpy as np
 
-from firmware_interface.frame import Frame
-from firmware_interface.protocols import sciospec
-from firmware_interface.protocols.sciospec import GROUP, MEASURE, READING, SETUP, STATUS, message
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.protocols import sciospec
+from stroke_eit.firmware_interface.protocols.sciospec import GROUP, MEASURE, READING, SETUP, STATUS, message
 
 CLIPPED_VOLTS = 1.26
 GROUPS = 4

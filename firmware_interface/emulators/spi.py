@@ -4,7 +4,7 @@ import errno
 import os
 from select import select
 
-from firmware_interface.protocols.wire import SPI_BLOCK, spi_block, spi_payload
+from stroke_eit.firmware_interface.protocols.wire import SPI_BLOCK, spi_block, spi_payload
 
 SPIDEV_BUFFER = 4096
 

@@ -16,10 +16,10 @@ from typing import Self
 
 import numpy as np
 
-from firmware_interface.emulators.firmware import Firmware
-from firmware_interface.emulators.wire import WireFirmware
-from firmware_interface.errors import InputError
-from firmware_interface.frame import Frame
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.emulators.firmware import Firmware
+from stroke_eit.firmware_interface.emulators.wire import WireFirmware
+from stroke_eit.firmware_interface.frame import Frame
 
 IDLE_SECONDS = 0.05
 MAX_BACKLOG = 1 << 20

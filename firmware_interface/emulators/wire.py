@@ -6,9 +6,9 @@ from zlib import crc32
 
 import numpy as np
 
-from firmware_interface.frame import Frame
-from firmware_interface.limit import share_of_limit
-from firmware_interface.protocols.wire import (
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.limit import share_of_limit
+from stroke_eit.firmware_interface.protocols.wire import (
     COMPLEX,
     EMULATED,
     START,

@@ -7,12 +7,12 @@ from importlib import import_module
 from os import PathLike
 from pathlib import Path
 
-from firmware_interface import recording
-from firmware_interface.errors import InputError
-from firmware_interface.files.table import REQUIRED, find_header, write_csv
-from firmware_interface.files.text import open_text
-from firmware_interface.frame import Frame
-from firmware_interface.profile import Placement, Profile
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface import recording
+from stroke_eit.firmware_interface.files.table import REQUIRED, find_header, write_csv
+from stroke_eit.firmware_interface.files.text import open_text
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.profile import Placement, Profile
 
 __all__ = ["Format", "identify", "read", "write", "write_csv"]
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_interface.errors import InputError
-from firmware_interface.files.text import number, numbered_lines, open_text
-from firmware_interface.frame import Frame
-from firmware_interface.profile import Placement, Profile
-from firmware_interface.single_ended import SingleEnded
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.files.text import number, numbered_lines, open_text
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.profile import Placement, Profile
+from stroke_eit.firmware_interface.single_ended import SingleEnded
 
 ELECTRODES = 32
 VALUES = 1 + (ELECTRODES - 1) * ELECTRODES

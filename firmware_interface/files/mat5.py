@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_interface.errors import InputError
+from stroke_eit.errors import InputError
 
 MAX_BYTES = 128 << 20
 HEADER_BYTES = 128

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_interface.errors import InputError
-from firmware_interface.files.mat5 import numeric_arrays
-from firmware_interface.files.vectors import frames_of_array
-from firmware_interface.frame import Frame
-from firmware_interface.pattern import MAX_ELECTRODES, Pattern
-from firmware_interface.profile import Profile
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.files.mat5 import numeric_arrays
+from stroke_eit.firmware_interface.files.vectors import frames_of_array
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.pattern import MAX_ELECTRODES, Pattern
+from stroke_eit.firmware_interface.profile import Profile
 
 LAYOUTS = {  # currents, sensing and volts, and whether the electrodes are numbered clockwise
     ("CurrentPattern", "MeasPattern", "Uel"): True,

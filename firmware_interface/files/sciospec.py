@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from firmware_interface.errors import InputError
-from firmware_interface.files.text import number, numbered_lines, numbers, open_text, read_line
-from firmware_interface.frame import Frame
-from firmware_interface.pattern import MAX_CHANNELS, MAX_ELECTRODES
-from firmware_interface.profile import Profile
-from firmware_interface.protocols.sciospec import Assembler, Pair, Parser, Reading
-from firmware_interface.single_ended import SingleEnded, pair_currents
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.files.text import number, numbered_lines, numbers, open_text, read_line
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.pattern import MAX_CHANNELS, MAX_ELECTRODES
+from stroke_eit.firmware_interface.profile import Profile
+from stroke_eit.firmware_interface.protocols.sciospec import Assembler, Pair, Parser, Potentials
+from stroke_eit.firmware_interface.single_ended import SingleEnded, pair_currents
 
 MAX_ROWS = MAX_CHANNELS // 4
 NOT_SINGLE_ENDED = "it was measured differentially, and only Sciospec's single-ended mode is read"
@@ -174,8 +174,8 @@ def read_capture(path: Path, profile: Profile) -> Iterator[Frame]:
     yield from filter(None, map(assembler.add, _readings(path)))
 
 
-def _readings(path: Path) -> Iterator[Reading]:
+def _readings(path: Path) -> Iterator[Potentials]:
     parser = Parser()
     with path.open("rb") as file:
         for block in iter(partial(file.read, 1 << 16), b""):
-            yield from (message for message in parser.feed(block) if isinstance(message, Reading))
+            yield from (message for message in parser.feed(block) if isinstance(message, Potentials))

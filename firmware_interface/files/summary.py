@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from firmware_interface.files import identify, read
-from firmware_interface.frame import Frame
-from firmware_interface.profile import Profile
+from stroke_eit.firmware_interface.files import identify, read
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.profile import Profile
 
 
 class Part(msgspec.Struct, kw_only=True):

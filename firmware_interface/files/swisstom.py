@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from firmware_interface.errors import InputError
-from firmware_interface.frame import Frame
-from firmware_interface.pattern import Pattern
-from firmware_interface.profile import Profile
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.profile import Profile
 
 ELECTRODES = 32
 HEADER = struct.Struct(">i16xi2000x4xff4xii216x")  # version, frames, mA, kHz, skip, electrodes

@@ -12,12 +12,12 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_interface.errors import InputError, OutputError
-from firmware_interface.files.text import NumberRows, cells, numbered_lines, open_text
-from firmware_interface.frame import Frame
-from firmware_interface.pattern import MAX_CHANNELS, MAX_ELECTRODES, Pattern
-from firmware_interface.profile import Profile
-from firmware_interface.recording import SUFFIX, create
+from stroke_eit.errors import InputError, OutputError
+from stroke_eit.firmware_interface.files.text import NumberRows, cells, numbered_lines, open_text
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.pattern import MAX_CHANNELS, MAX_ELECTRODES, Pattern
+from stroke_eit.firmware_interface.profile import Profile
+from stroke_eit.firmware_interface.recording import SUFFIX, create
 
 REQUIRED = ("source", "sink", "plus", "minus", "amperes", "volts")
 COLUMNS = ("source", "sink", "plus", "minus", "hz", "amperes", "volts", "volts_imag", "frame")

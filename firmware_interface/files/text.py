@@ -11,7 +11,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_interface.errors import InputError
+from stroke_eit.errors import InputError
 
 MAX_LINE = 1 << 21
 BLOCK = 1 << 18

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_interface.errors import InputError
-from firmware_interface.files.text import numbered_lines, numbers, open_text
-from firmware_interface.frame import Frame
-from firmware_interface.profile import Profile
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.files.text import numbered_lines, numbers, open_text
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.profile import Profile
 
 SIGNS = {"plain": 1.0, "pyeit": -1.0, "eidors": -1.0}
 """pyEIT senses the later electrode minus the earlier; EIDORS drives from the later to the earlier."""

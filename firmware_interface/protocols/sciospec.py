@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from firmware_interface.errors import InputError
-from firmware_interface.frame import Frame
-from firmware_interface.pattern import MAX_CHANNELS
-from firmware_interface.single_ended import SingleEnded, pair_currents
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.pattern import MAX_CHANNELS
+from stroke_eit.firmware_interface.single_ended import SingleEnded, pair_currents
 
 STATUS, SETUP, OUTPUT, MEASURE = 0x18, 0xB0, 0xB2, 0xB4
 CLEAR, BURST, RATE, FREQUENCIES, CURRENT, INJECTION = range(1, 7)
@@ -57,7 +57,7 @@ class Status:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Potentials:
     """The complex potentials of one group of 16 inputs, during one injection at one frequency."""
 
     group: int
@@ -74,9 +74,9 @@ class Parser:
         self.damaged = 0
         self._held, self._in_step = b"", True
 
-    def feed(self, data: bytes) -> list[Status | Reading]:
+    def feed(self, data: bytes) -> list[Status | Potentials]:
         data, at = self._held + data, 0
-        messages: list[Status | Reading] = []
+        messages: list[Status | Potentials] = []
         while at + 1 < len(data):
             tag, length = data[at], data[at + 1]
             end = at + length + 2
@@ -91,7 +91,7 @@ class Parser:
                 messages.append(Status(data[at + 2]))
             else:
                 group, source, sink, row, ms, potentials = READING.unpack_from(data, at + 2)
-                messages.append(Reading(group, (source, sink), row, ms, potentials))
+                messages.append(Potentials(group, (source, sink), row, ms, potentials))
             at, self._in_step = end + 1, True
         self._held = data[at:]
         return messages
@@ -112,15 +112,15 @@ class Assembler:
             (pair, row, group) for pair in pairs for row in range(len(hz)) for group in groups
         )
         self._first = next(iter(self._slots))
-        self._held: dict[tuple[Pair, int, int], Reading] = {}
+        self._held: dict[tuple[Pair, int, int], Potentials] = {}
 
     def restart(self) -> None:
         self._held = {}
 
-    def is_last(self, reading: Reading) -> bool:
+    def is_last(self, reading: Potentials) -> bool:
         return (reading.pair, reading.row, reading.group) == next(reversed(self._slots))
 
-    def add(self, reading: Reading) -> Frame | None:
+    def add(self, reading: Potentials) -> Frame | None:
         slot = reading.pair, reading.row, reading.group
         if slot not in self._slots:  # a unit sends all of its groups, whether or not they are in use
             return None

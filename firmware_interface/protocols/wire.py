@@ -13,9 +13,9 @@ import numpy as np
 from cobs import cobs
 from numpy.typing import NDArray
 
-from firmware_interface.errors import InputError, SetupError
-from firmware_interface.frame import Frame
-from firmware_interface.pattern import MAX_CHANNELS, MAX_ELECTRODES, Pattern
+from stroke_eit.errors import InputError, SetupError
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.pattern import MAX_CHANNELS, MAX_ELECTRODES, Pattern
 
 VERSION = 1
 MAX_PACKET = 1 << 21

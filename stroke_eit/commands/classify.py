@@ -5,14 +5,14 @@ from pathlib import Path
 
 import click
 
-from edge.bundle import load_bundle
-from edge.classifier import Classifier
-from edge.verdict import Side
-from firmware_interface.errors import InputError
-from firmware_interface.files import read
-from firmware_interface.frame import Frame
-from firmware_interface.profile import Profile
 from stroke_eit import options
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.edge.verdicts.classifier import Classifier
+from stroke_eit.edge.verdicts.verdict import Side
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.files import read
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.profile import Profile
 from stroke_eit.terminal import printable, show
 
 Span = tuple[int, int | None]

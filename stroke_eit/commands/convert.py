@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from firmware_interface.files import read, write
-from firmware_interface.profile import Profile
 from stroke_eit import options
+from stroke_eit.firmware_interface.files import read, write
+from stroke_eit.firmware_interface.profile import Profile
 
 
 @click.command()

@@ -4,19 +4,19 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from edge.daemon.service import Daemon
-from edge.daemon.showcase import Showcase
-from edge.daemon.sitting import Sitting
-from edge.daemon.status import Activity
-from edge.samples import Sample
-from edge.verdict import Verdict
-from edge.web.pairing import Address
-from firmware_interface.emulators import Emulator
-from firmware_interface.errors import InputError
-from firmware_interface.frame import Frame
-from firmware_interface.profile import Profile
 from stroke_eit import options
 from stroke_eit.commands.serve import page, stop_on_signals
+from stroke_eit.edge.daemon.demo import DemoCases
+from stroke_eit.edge.daemon.exam import OpenExam
+from stroke_eit.edge.daemon.service import Daemon
+from stroke_eit.edge.daemon.status import Activity
+from stroke_eit.edge.system.pairing import Address
+from stroke_eit.edge.verdicts.samples import Sample
+from stroke_eit.edge.verdicts.verdict import Verdict
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.emulators import Emulator
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.profile import Profile
 from stroke_eit.terminal import show
 
 
@@ -36,12 +36,12 @@ from stroke_eit.terminal import show
 def command(model: str, runtime: str, keep: bool, http: Address, as_json: bool) -> None:
     """Stream the model's simulated cases through a serial port to the daemon. Nothing is kept on disk."""
     with TemporaryDirectory(prefix="stroke-eit-") as folder, ThreadPoolExecutor(1) as thread:
-        sitting = Sitting.first(Path(folder), model, runtime, "unstated")
-        bundle = sitting.classifier.bundle
+        exam = OpenExam.first(Path(folder), model, runtime, "unstated")
+        bundle = exam.classifier.bundle
         if not bundle.samples:
             raise InputError(f"the model {model} carries no samples to play")
         emulator = Emulator(bundle.samples[0].frames, link=Path(folder, "port"))
-        daemon = Daemon(sitting, Profile(port=emulator.port))
+        daemon = Daemon(exam, Profile(port=emulator.port))
         stop_on_signals(daemon)
         with emulator:
             running = thread.submit(daemon.run)
@@ -54,7 +54,7 @@ def command(model: str, runtime: str, keep: bool, http: Address, as_json: bool) 
                 if keep:
                     daemon.new_exam()
                     daemon.begin("contacts")
-                    with page(daemon, http, Showcase(daemon, emulator)):
+                    with page(daemon, http, DemoCases(daemon, emulator)):
                         running.result()
             finally:
                 daemon.stopping.set()
@@ -74,7 +74,7 @@ def _scan(sample: Sample, emulator: Emulator, daemon: Daemon, running: Future[No
     if sample.reference:
         measure("baseline", sample.reference)
     measure("scan", sample.frames)
-    scanned = daemon.sitting.last
+    scanned = daemon.exam.last
     if not scanned or scanned.kind != "scan" or bool(sample.reference) != bool(scanned.baseline):
         raise InputError(f"the model's sample {sample.name} could not be measured")
     return scanned.verdict

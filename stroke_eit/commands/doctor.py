@@ -3,9 +3,9 @@ from pathlib import Path
 import click
 import msgspec
 
-from edge.daemon.doctor import Doctor
-from edge.home import home
 from stroke_eit import options
+from stroke_eit.edge.daemon.doctor import Doctor
+from stroke_eit.edge.home import home
 from stroke_eit.terminal import printable
 
 COLOURS = {"ok": "green", "failed": "red", "skipped": "yellow"}

@@ -2,15 +2,15 @@ from pathlib import Path
 
 import click
 
-from edge.bundle import load_bundle
-from edge.classifier import Classifier
-from firmware_interface.errors import InputError
-from firmware_interface.profile import Profile
 from stroke_eit import options
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.edge.verdicts.classifier import Classifier
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.profile import Profile
 from stroke_eit.results import show_results
-from training.labelled import read_cases, score, unseen
-from training.metrics import summary
-from training.ucl import evaluate_ucl, read_ucl
+from stroke_eit.training.learning.metrics import summary
+from stroke_eit.training.studies.labelled import read_cases, score, unseen
+from stroke_eit.training.studies.ucl import evaluate_ucl, read_ucl
 
 
 @click.command()

@@ -5,13 +5,13 @@ from pathlib import Path
 import click
 import msgspec
 
-from edge.home import home
-from edge.runtimes import RUNTIMES
-from edge.store.exports import FORMATS
-from edge.store.index import Store, StoreError
-from firmware_interface.errors import OutputError
-from firmware_interface.recording import create
 from stroke_eit import options
+from stroke_eit.edge.home import home
+from stroke_eit.edge.reports.exports import FORMATS
+from stroke_eit.edge.store.index import Store, StoreError
+from stroke_eit.edge.verdicts.runtimes import RUNTIMES
+from stroke_eit.errors import OutputError
+from stroke_eit.firmware_interface.recording import create
 from stroke_eit.terminal import printable, show
 
 exam_id = click.argument("exam", type=int)
@@ -72,7 +72,7 @@ def note(store: Store, exam: int, text: str) -> None:
 @click.pass_obj
 def replay(store: Store, exam: int, model: str | None, runtime: str | None, as_json: bool) -> None:
     """Classify an exam's frames again. If any verdict differs from the stored one, the exit status is 1."""
-    from edge.store.replay import Replay, agree
+    from stroke_eit.edge.store.replay import Replay, agree
 
     again, total, same = Replay(store, store.exam(exam), model, runtime), 0, 0
     for entry, verdict in again.verdicts():

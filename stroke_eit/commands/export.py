@@ -2,12 +2,12 @@ from pathlib import Path
 
 import click
 
-from edge.bundle import SUFFIX
-from edge.models import DEFAULT_MODEL
-from export.bundling import make_bundle
 from stroke_eit import options
-from training.recipe import RECIPES
-from training.trained import Trained
+from stroke_eit.edge.models import DEFAULT_MODEL
+from stroke_eit.edge.verdicts.bundle import SUFFIX
+from stroke_eit.export.bundling import make_bundle
+from stroke_eit.training.learning.recipe import RECIPES
+from stroke_eit.training.learning.trained import Trained
 
 
 @click.command()

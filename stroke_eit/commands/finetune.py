@@ -1,4 +1,4 @@
-from export.tuning import finetuned
+from stroke_eit.export.tuning import finetuned
 from stroke_eit.tuning import tuning_command
 
 command = tuning_command(

@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 import msgspec
 
-from firmware_interface.errors import InputError
-from firmware_interface.files.summary import Summary, summarise
-from firmware_interface.profile import Profile
 from stroke_eit import options
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.files.summary import Summary, summarise
+from stroke_eit.firmware_interface.profile import Profile
 
 
 @click.command()

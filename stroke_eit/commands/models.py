@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from edge.bundle import SHIPPED, find_bundle, load_bundle
-from edge.runtimes import RUNTIMES
-from edge.system import models, signing
-from firmware_interface.errors import InputError
+from stroke_eit.edge.system import models, signing
+from stroke_eit.edge.verdicts.bundle import SHIPPED, find_bundle, load_bundle
+from stroke_eit.edge.verdicts.runtimes import RUNTIMES
+from stroke_eit.errors import InputError
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 keys_option = click.option(

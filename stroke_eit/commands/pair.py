@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from edge.home import home
-from edge.web.pairing import Address, device_secret, pairing_url
-from firmware_interface.recording import create
+from stroke_eit.edge.home import home
+from stroke_eit.edge.system.pairing import Address, device_secret, pairing_url
+from stroke_eit.firmware_interface.recording import create
 from stroke_eit.options import FILE
 
 

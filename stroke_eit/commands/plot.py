@@ -3,16 +3,16 @@ from pathlib import Path
 
 import click
 
-from edge.bundle import load_bundle
-from edge.classifier import Classifier
-from edge.drawing import look
-from edge.picture import picture
-from edge.quality import BadSignal
-from edge.wording import wording
-from firmware_interface.errors import InputError, OutputError
-from firmware_interface.files import read
-from firmware_interface.profile import Profile
 from stroke_eit import options
+from stroke_eit.edge.drawing import look
+from stroke_eit.edge.imaging.picture import picture
+from stroke_eit.edge.scans.faults import BadSignal
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.edge.verdicts.classifier import Classifier
+from stroke_eit.edge.verdicts.wording import wording
+from stroke_eit.errors import InputError, OutputError
+from stroke_eit.firmware_interface.files import read
+from stroke_eit.firmware_interface.profile import Profile
 from stroke_eit.terminal import printable
 
 
@@ -28,7 +28,7 @@ def command(
     file: Path, out: Path | None, model: str, reference: Path | None, profile: Profile | None
 ) -> None:
     """Draw a recording's back-projected picture and VHED profiles, under its verdict."""
-    from edge.drawing.figure import figure
+    from stroke_eit.edge.drawing.figure import figure
 
     if out and out.suffix.lower() not in (".png", ".svg"):
         raise click.BadParameter("the name must end in .png or .svg", param_hint="--out")

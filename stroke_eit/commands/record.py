@@ -9,11 +9,11 @@ from time import monotonic
 import click
 from msgspec.structs import replace
 
-from firmware_interface.drivers import open_driver
-from firmware_interface.errors import InputError
-from firmware_interface.profile import Profile
-from firmware_interface.recording import SUFFIX, RecordingWriter
 from stroke_eit import options
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.drivers import open_driver
+from stroke_eit.firmware_interface.profile import Profile
+from stroke_eit.firmware_interface.recording import SUFFIX, RecordingWriter
 
 SYNC_SECONDS = 1.0
 

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from export.studies import export_model
 from stroke_eit import options
-from training.studies.paper import PAPERS, find_paper
-from training.studies.runner import reproduce
+from stroke_eit.export.studies import export_model
+from stroke_eit.training.studies.paper import PAPERS, find_paper
+from stroke_eit.training.studies.runner import reproduce
 
 
 @click.command()

@@ -9,18 +9,18 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from edge.daemon.service import WINDOW, Daemon
-from edge.daemon.showcase import Showcase
-from edge.daemon.sitting import Reading, Sitting
-from edge.home import home
-from edge.quality import BadSignal
-from edge.verdict import Side
-from edge.web.pairing import Address, device_secret, pairing_url
-from firmware_interface.errors import InputError
-from firmware_interface.files import read
-from firmware_interface.profile import Profile
 from stroke_eit import options
 from stroke_eit.commands.pair import qr_code
+from stroke_eit.edge.daemon.demo import DemoCases
+from stroke_eit.edge.daemon.exam import OpenExam, Result
+from stroke_eit.edge.daemon.service import WINDOW, Daemon
+from stroke_eit.edge.home import home
+from stroke_eit.edge.scans.faults import BadSignal
+from stroke_eit.edge.system.pairing import Address, device_secret, pairing_url
+from stroke_eit.edge.verdicts.verdict import Side
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.files import read
+from stroke_eit.firmware_interface.profile import Profile
 from stroke_eit.terminal import show
 
 
@@ -54,13 +54,13 @@ def command(
         raise click.UsageError("--idle waits for the operator's page, so it needs --http")
     logging.basicConfig(format="%(levelname)s: %(message)s")
     device = profile or Profile()
-    sitting = Sitting.first(home(), model, runtime, device.subject, weak_side)
+    exam = OpenExam.first(home(), model, runtime, device.subject, weak_side)
     if reference:
         try:
-            sitting.take_baseline(partial(read, reference, profile))
+            exam.take_baseline(partial(read, reference, profile))
         except BadSignal as error:
             raise InputError(f"{reference} cannot be a reference: {error}") from error
-    daemon = Daemon(sitting, replace(device, port=port or device.port), window, partial(_show, as_json))
+    daemon = Daemon(exam, replace(device, port=port or device.port), window, partial(_show, as_json))
     if not idle:
         daemon.begin("monitor")
     stop_on_signals(daemon)
@@ -74,13 +74,13 @@ def stop_on_signals(daemon: Daemon) -> None:
 
 
 @contextmanager
-def page(daemon: Daemon, address: Address | None, showcase: Showcase | None = None) -> Iterator[None]:
+def page(daemon: Daemon, address: Address | None, demo_cases: DemoCases | None = None) -> Iterator[None]:
     if address is None:
         yield
         return
-    from edge.web.app import serving
+    from stroke_eit.edge.web.app import serving
 
-    with serving(daemon, address, showcase) as bound:
+    with serving(daemon, address, demo_cases) as bound:
         click.echo(f"The page is at {bound.url}/", err=True)
         if not bound.loopback and sys.stderr.isatty():  # a log is no place for the secret
             click.echo(qr_code(pairing_url(*bound, device_secret(daemon.home))), err=True)
@@ -89,7 +89,7 @@ def page(daemon: Daemon, address: Address | None, showcase: Showcase | None = No
         yield
 
 
-def _show(as_json: bool, reading: Reading) -> None:
+def _show(as_json: bool, reading: Result) -> None:
     emulated = any(frame.emulated for frame in reading.frames)
     if as_json:
         show(reading.verdict, True, exam=reading.exam, number=reading.number, emulated=emulated)

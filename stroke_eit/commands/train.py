@@ -2,11 +2,11 @@ from pathlib import Path
 
 import click
 
-from edge.models import DEFAULT_MODEL
-from firmware_interface.profile import Profile
 from stroke_eit import options
-from training.pipeline import train
-from training.recipe import RECIPES, find_recipe
+from stroke_eit.edge.models import DEFAULT_MODEL
+from stroke_eit.firmware_interface.profile import Profile
+from stroke_eit.training.learning.pipeline import train
+from stroke_eit.training.learning.recipe import RECIPES, find_recipe
 
 
 @click.command()

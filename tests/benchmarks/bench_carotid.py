@@ -14,12 +14,12 @@ from skimage.restoration import denoise_nl_means
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_val_predict
 
-from companions.carotid import COMPANION, large
-from companions.carotid.transfer import Dinov2Depths
-from companions.model import Model, load_model
-from export.convert import to_onnx
-from firmware_interface.errors import InputError
 from stroke_eit.cli import main
+from stroke_eit.companions.carotid import COMPANION, large
+from stroke_eit.companions.carotid.transfer import Dinov2Depths
+from stroke_eit.companions.model import Model, load_model
+from stroke_eit.errors import InputError
+from stroke_eit.export.convert import to_onnx
 from tests.benchmarks.timing import compare
 from tests.companions.carotid.phantoms import artery, read, save, speckled, study
 

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import stroke_eit
-from edge.bundle import SHIPPED, load_bundle
+from stroke_eit.edge.verdicts.bundle import SHIPPED, load_bundle
 from tests.benchmarks.processes import command, python
 from tests.benchmarks.timing import Result
 from tests.edge.daemon.rig import process

@@ -14,8 +14,8 @@ from scipy import ndimage
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_val_predict
 
-from export.convert import to_onnx, to_tflite
 from stroke_eit.cli import main
+from stroke_eit.export.convert import to_onnx, to_tflite
 from tests.benchmarks.timing import Result
 from tests.companions.ct.phantoms import head, write_nifti, write_series
 

@@ -12,10 +12,10 @@ from time import perf_counter
 import httpx
 import psutil
 
-from edge.bundle import load_bundle
-from edge.daemon.service import WINDOW
-from firmware_interface.emulators import Emulator
-from firmware_interface.pattern import Pattern
+from stroke_eit.edge.daemon.service import WINDOW
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.firmware_interface.emulators import Emulator
+from stroke_eit.firmware_interface.pattern import Pattern
 from tests.benchmarks.timing import Result
 from tests.edge.daemon.rig import next_line, page_url, serve
 from tests.tanks import METAL, tank

@@ -5,10 +5,10 @@ from itertools import cycle
 
 import numpy as np
 
+from stroke_eit.training.simulation.disc.population import SHAPES, draw_head
+from stroke_eit.training.simulation.disc.solver import dn_matrix
 from tests.benchmarks.timing import compare
 from tests.training.disc.paper_mesh import distance, paper_dn_matrix
-from training.disc.population import SHAPES, draw_head
-from training.disc.solver import dn_matrix
 
 
 def run():

@@ -12,10 +12,10 @@ from zlib import crc32
 import numpy as np
 from cobs import cobs
 
-from firmware_interface.files import read, write
-from firmware_interface.frame import Frame
-from firmware_interface.pattern import Pattern
-from firmware_interface.protocols.wire import Hello, Kind, Parser, frame_packet, packet
+from stroke_eit.firmware_interface.files import read, write
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.protocols.wire import Hello, Kind, Parser, frame_packet, packet
 from tests.benchmarks.timing import Result, compare
 from tests.firmware_interface.subjects import disc
 

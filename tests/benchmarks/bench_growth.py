@@ -10,8 +10,8 @@ import httpx
 import psutil
 
 import stroke_eit
-from edge.daemon.service import WINDOW
-from firmware_interface.emulators import Emulator
+from stroke_eit.edge.daemon.service import WINDOW
+from stroke_eit.firmware_interface.emulators import Emulator
 from tests.benchmarks.processes import Cost, command, python
 from tests.benchmarks.timing import Result
 from tests.edge.daemon.rig import page_url, serve
@@ -68,10 +68,10 @@ def recordings(folder, times):
 
 
 def exams(folder, times):
-    sitting, stream, size = open_exam(), frames(1000 * WINDOW * times), "1,000 verdicts"
+    exam, stream, size = open_exam(), frames(1000 * WINDOW * times), "1,000 verdicts"
     for window in zip(*[stream] * WINDOW, strict=True):
-        sitting.judge("monitor", window, monotonic())
-    sitting.recorder.close()
+        exam.judge("monitor", window, monotonic())
+    exam.recorder.close()
     yield ("exams show", size), command("exams", "show", 1)
     yield ("exams replay", size), command("exams", "replay", 1)
     for kind in "csv", "html":

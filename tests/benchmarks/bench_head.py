@@ -9,11 +9,11 @@ from pyeit.mesh import PyEITMesh
 from scipy.sparse import csc_array
 from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
+from stroke_eit.training.simulation.head.population.anatomy import four_layer
+from stroke_eit.training.simulation.head.population.template import template
 
+from stroke_eit.training.simulation.head.splits import SPLITS, examine
 from tests.benchmarks.timing import compare
-from training.head.population.anatomy import four_layer
-from training.head.population.template import template
-from training.head.simulation import SPLITS, examine
 
 # Each placement of the belt counts as one sample, though training pairs it with every lesion of its head.
 SAMPLES = SPLITS["train"].belts

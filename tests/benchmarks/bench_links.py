@@ -9,11 +9,11 @@ from unittest.mock import patch
 import httpx
 import periphery
 
-from firmware_interface.drivers import open_driver
-from firmware_interface.emulators import Emulator
-from firmware_interface.emulators.spi import SpiPeripheral
-from firmware_interface.pattern import Pattern
-from firmware_interface.profile import Profile
+from stroke_eit.firmware_interface.drivers import open_driver
+from stroke_eit.firmware_interface.emulators import Emulator
+from stroke_eit.firmware_interface.emulators.spi import SpiPeripheral
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.profile import Profile
 from tests.benchmarks.bench_daemon import daemon
 from tests.benchmarks.timing import Result
 from tests.edge.daemon.rig import next_line, page_url

@@ -8,15 +8,15 @@ from time import perf_counter
 
 import numpy as np
 
-from edge.bundle import load_bundle
-from edge.classifier import Classifier
-from edge.daemon.service import WINDOW
-from edge.drawing import svg
-from edge.picture import AXIS, PHI, TAU, K, picture
-from edge.picture import WINDOW as WEIGHTS
-from edge.vhed import Solver
-from edge.web.pairing import Address
-from firmware_interface.emulators import Emulator, WireFirmware
+from stroke_eit.edge.daemon.service import WINDOW
+from stroke_eit.edge.drawing import svg
+from stroke_eit.edge.imaging.picture import AXIS, PHI, TAU, K, picture
+from stroke_eit.edge.imaging.picture import WINDOW as WEIGHTS
+from stroke_eit.edge.system.pairing import Address
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.edge.verdicts.classifier import Classifier
+from stroke_eit.edge.vhed import Solver
+from stroke_eit.firmware_interface.emulators import Emulator, WireFirmware
 from tests.benchmarks.bench_daemon import daemon
 from tests.benchmarks.timing import Result, compare
 from tests.edge.daemon.rig import case, next_line, page_url

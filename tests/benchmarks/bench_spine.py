@@ -12,15 +12,15 @@ from scipy.sparse.linalg import splu
 from skfem import Basis, ElementTriP1, MeshTri
 
 import stroke_eit
-from edge.bundle import SHIPPED, load_bundle
-from edge.classifier import Classifier
-from edge.disc import electrode_angles, measure
-from edge.features import published
-from firmware_interface.pattern import Pattern
-from firmware_interface.protocols import wire
+from stroke_eit.edge.features import published
+from stroke_eit.edge.scans.disc import electrode_angles, measure
+from stroke_eit.edge.verdicts.bundle import SHIPPED, load_bundle
+from stroke_eit.edge.verdicts.classifier import Classifier
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.protocols import wire
+from stroke_eit.training.simulation.planar.solver import DiscSolver, ElectrodeArcs, conduction
 from tests import textbook
 from tests.benchmarks.timing import compare
-from training.planar.solver import DiscSolver, Electrodes, conduction
 
 rng = np.random.default_rng()
 
@@ -53,7 +53,7 @@ def forward(count, h0):
     pyeit = EITForward(theirs, protocol.create(count, dist_exc=1, step_meas=1, parser_meas="std"))
     mesh = MeshTri(np.ascontiguousarray(theirs.node[:, :2].T), np.ascontiguousarray(theirs.element.T))
     solver, pattern = DiscSolver(mesh), Pattern.skip(count)
-    belt = Electrodes(electrode_angles(count), np.full(count, np.pi / count), np.full(count, 0.05))
+    belt = ElectrodeArcs(electrode_angles(count), np.full(count, np.pi / count), np.full(count, 0.05))
 
     elemental = conduction.elemental(Basis(mesh, ElementTriP1()))
     loads = np.zeros((mesh.nvertices, count))
@@ -80,7 +80,7 @@ def forward(count, h0):
 
 
 class TextbookSolver:
-    """Takes the place of `edge.vhed.Solver`, for the same values of k."""
+    """Takes the place of `stroke_eit.edge.vhed.Solver`, for the same values of k."""
 
     def __init__(self, solver):
         self.shape, self.ks = (1, *solver.k.shape, solver.modes), solver.k.ravel()

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from companions.cases import cases_at, labelled_cases
-from firmware_interface.errors import InputError
+from stroke_eit.companions.cases import cases_at, labelled_cases
+from stroke_eit.errors import InputError
 from tests.companions.toy import TOY, write
 
 

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from companions.cases import labelled_cases
-from companions.dataset import Dataset
-from companions.exporting import check_parity, train
-from companions.fitting import Fitted
-from companions.model import excludes, load_model
-from firmware_interface.errors import InputError, StrokeEitError
 from stroke_eit.commands.companion import predict
+from stroke_eit.companions.cases import labelled_cases
+from stroke_eit.companions.dataset import Dataset
+from stroke_eit.companions.exporting import check_parity, train
+from stroke_eit.companions.fitting import Fitted
+from stroke_eit.companions.model import excludes, load_model
+from stroke_eit.errors import InputError, StrokeEitError
 from tests.companions.toy import TOY, two_classes, write
 
 ILL, NORMAL = np.full((5, 2), 6, np.float32), np.zeros((5, 2), np.float32)
@@ -49,7 +49,7 @@ def test_nothing_is_excluded_without_a_threshold_or_against_the_label(cases):
 
 def test_an_export_that_differs_is_refused(model, cases):
     method = TOY.methods["nearest"]
-    other = Fitted.of(method, cases.lesson(method, np.full(24, True), 0))
+    other = Fitted.of(method, cases.training_set(method, np.full(24, True), 0))
     with pytest.raises(StrokeEitError, match="differs from the original"):
         check_parity(model, other, NORMAL)
 

@@ -7,8 +7,8 @@ from pydicom import Dataset, uid
 from pydicom.dataset import FileMetaDataset
 from pydicom.encaps import encapsulate
 
-from companions.pictures import dicom_pixels, is_picture, read_dicom, read_grey
-from firmware_interface.errors import InputError
+from stroke_eit.companions.pictures import dicom_pixels, is_picture, read_dicom, read_grey
+from stroke_eit.errors import InputError
 
 RAMP = np.add.outer(np.arange(48) * 2, np.arange(64) * 2).astype(np.uint8)
 

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from companions.cases import labelled_cases
-from companions.dataset import Dataset
-from companions.declaration import Lesson, overall
-from companions.validation import Folds, evaluate
-from firmware_interface.errors import InputError
+from stroke_eit.companions.cases import labelled_cases
+from stroke_eit.companions.dataset import Dataset
+from stroke_eit.companions.declaration import TrainingSet, overall
+from stroke_eit.companions.validation import Folds, evaluate
+from stroke_eit.errors import InputError
 from tests.companions import toy
 from tests.companions.toy import TOY, two_classes, write
 
@@ -47,7 +47,9 @@ def test_copies_and_files_of_one_exam_stay_together(tmp_path):
 
 def test_a_fold_has_no_part_in_the_choice_of_its_model(tmp_path, monkeypatch):
     data, seen = dataset(two_classes(tmp_path)), set()
-    monkeypatch.setattr(toy, "linear", lambda lesson: seen.update(lesson.groups) or toy.nearest(lesson))
+    monkeypatch.setattr(
+        toy, "linear", lambda training_set: seen.update(training_set.groups) or toy.nearest(training_set)
+    )
     split = Folds(data, 5, 0)
     assert split.choice(2) == "linear"
     assert seen == set(data.groups[split.fold != 2])
@@ -90,5 +92,7 @@ def test_one_positive_part_is_never_averaged_away(seed, parts):
 
 
 def test_thinning_keeps_every_case():
-    lesson = Lesson([np.zeros((1000, 2)), np.ones((3, 2))], np.arange(2), np.arange(2), ("a", "b"), None, 0)
-    assert np.bincount(lesson.stacked(100)[1]).tolist() == [50, 3]
+    training_set = TrainingSet(
+        [np.zeros((1000, 2)), np.ones((3, 2))], np.arange(2), np.arange(2), ("a", "b"), None, 0
+    )
+    assert np.bincount(training_set.stacked(100)[1]).tolist() == [50, 3]

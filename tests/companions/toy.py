@@ -7,8 +7,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from companions.declaration import Companion, Method
-from firmware_interface.errors import InputError
+from stroke_eit.companions.declaration import Companion, Method
+from stroke_eit.errors import InputError
 
 
 def read(case):
@@ -22,16 +22,16 @@ def rows(item):
     return item
 
 
-def linear(lesson):
-    return make_pipeline(StandardScaler(), LogisticRegression()).fit(*lesson.stacked())
+def linear(training_set):
+    return make_pipeline(StandardScaler(), LogisticRegression()).fit(*training_set.stacked())
 
 
-def nearest(lesson):
-    return KNeighborsClassifier(1).fit(*lesson.stacked())
+def nearest(training_set):
+    return KNeighborsClassifier(1).fit(*training_set.stacked())
 
 
-def guess(lesson):
-    return DummyClassifier().fit(*lesson.stacked())
+def guess(training_set):
+    return DummyClassifier().fit(*training_set.stacked())
 
 
 TOY = Companion(

@@ -3,13 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.channels import signs_between, usable
-from edge.disc import electrode_basis, measure, orders, uniform_impedance, uniform_ohms
-from edge.features.dn import dn_fit, dn_matrices
-from edge.features.planar import PlanarFeatures
-from edge.reciprocity import reciprocity
-from firmware_interface.pattern import Pattern
-from firmware_interface.single_ended import SingleEnded
+from stroke_eit.edge.features.dn import dn_fit, dn_matrices
+from stroke_eit.edge.features.planar import PlanarFeatures
+from stroke_eit.edge.scans.channels import signs_between, usable
+from stroke_eit.edge.scans.disc import electrode_basis, measure, orders, uniform_impedance, uniform_ohms
+from stroke_eit.edge.scans.reciprocity import reciprocity
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.single_ended import SingleEnded
 from tests.tanks import METAL, PLASTIC, tank_impedance
 
 D = np.diag(orders(16)).astype(float)

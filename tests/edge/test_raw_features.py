@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from edge.channels import usable
-from edge.disc import measure
-from edge.features.raw import SKIP_2, RawFeatures
-from firmware_interface.pattern import Pattern
+from stroke_eit.edge.features.raw import SKIP_2, RawFeatures
+from stroke_eit.edge.scans.channels import usable
+from stroke_eit.edge.scans.disc import measure
+from stroke_eit.firmware_interface.pattern import Pattern
 from tests.tanks import METAL, tank_impedance
 
 

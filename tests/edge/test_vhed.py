@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.vhed import Solver, vhed_profiles
-from edge.vhed.elimination import invert, solve
-from edge.vhed.lanes import WIDTH
-from firmware_interface.errors import InputError
+from stroke_eit.edge.vhed import Solver, vhed_profiles
+from stroke_eit.edge.vhed.elimination import invert, solve
+from stroke_eit.edge.vhed.lanes import WIDTH
+from stroke_eit.errors import InputError
 from tests import textbook
 
 seeds = st.integers(0, 2**32 - 1)

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 import torch
 
-from edge.bundle import load_bundle
-from edge.classifier import self_test
-from export.bundling import ExportError, check_parity, make_bundle
-from firmware_interface.errors import InputError
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.edge.verdicts.classifier import self_test
+from stroke_eit.errors import InputError
+from stroke_eit.export.bundling import ExportError, check_parity, make_bundle
+from stroke_eit.training.learning.pipeline import train
+from stroke_eit.training.learning.trained import Trained
 from tests.training.tiny import TinyTanks
-from training.pipeline import train
-from training.trained import Trained
 
 
 def recipe():
@@ -58,7 +58,7 @@ def test_the_same_seed_gives_the_same_model(folder, trained):
 def test_the_bundle_opens_and_names_no_folder_of_this_machine(bundle, tmp_path):
     bundle.save(tmp_path / "tiny.bundle")
     self_test(load_bundle(tmp_path / "tiny.bundle"), "litert")
-    for model in bundle.networks.values():
+    for model in bundle.files.values():
         assert sys.prefix.encode() not in model
         assert bytes(Path(__file__).parents[2]) not in model
 
@@ -72,7 +72,7 @@ def test_export_fails_when_a_runtime_strays_from_torch(bundle, trained):
 
 def test_int8_is_smaller_and_must_keep_the_verdicts(bundle, trained):
     small = make_bundle(trained, int8=True)
-    assert all(len(small.networks[name]) < 0.6 * len(model) for name, model in bundle.networks.items())
+    assert all(len(small.files[name]) < 0.6 * len(model) for name, model in bundle.files.items())
     networks = copy.deepcopy(trained.networks)
     networks["single"].body[-1].bias.data[2] += 1
     with pytest.raises(ExportError, match="of verdicts"):

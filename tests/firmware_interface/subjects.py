@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from firmware_interface.frame import Frame
-from firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.pattern import Pattern
 
 
 def disc_ohms(pattern):

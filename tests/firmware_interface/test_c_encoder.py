@@ -10,10 +10,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import firmware_interface
-from firmware_interface.frame import Frame
-from firmware_interface.pattern import Pattern
-from firmware_interface.protocols.wire import START, Hello, Kind, Packets, Parser, frame_packet, packet
+from stroke_eit import firmware_interface
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.protocols.wire import (
+    START,
+    Hello,
+    Kind,
+    Packets,
+    Parser,
+    frame_packet,
+    packet,
+)
 
 SOURCE = Path(firmware_interface.__file__).with_name("c")
 VECTORS = {

@@ -5,10 +5,10 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from firmware_interface.errors import InputError, OutputError
-from firmware_interface.files import read, table, write_csv
-from firmware_interface.pattern import Pattern
-from firmware_interface.profile import Profile
+from stroke_eit.errors import InputError, OutputError
+from stroke_eit.firmware_interface.files import read, table, write_csv
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.profile import Profile
 from tests.firmware_interface.subjects import by_channel, disc
 
 FRAMES = [disc(Pattern.skip(8, hz=[1500, 20_000]), scale=scale) for scale in (1, 2, 3)]

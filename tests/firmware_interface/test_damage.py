@@ -9,10 +9,10 @@ from zlib import crc32
 import numpy as np
 import psutil
 
-from firmware_interface.drivers import open_driver
-from firmware_interface.pattern import Pattern
-from firmware_interface.profile import Profile
-from firmware_interface.protocols.wire import Hello, Kind, frame_packet, packet
+from stroke_eit.firmware_interface.drivers import open_driver
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.profile import Profile
+from stroke_eit.firmware_interface.protocols.wire import Hello, Kind, frame_packet, packet
 from tests.firmware_interface.waiting import collect
 
 FRAMES = 100_000

@@ -8,14 +8,14 @@ import periphery
 import pytest
 from msgspec.structs import replace
 
-from firmware_interface.drivers import cn0565, open_driver, wire
-from firmware_interface.emulators import Emulator, WireFirmware
-from firmware_interface.emulators.cn0565 import Cn0565Firmware
-from firmware_interface.emulators.sciospec import SciospecFirmware
-from firmware_interface.emulators.spi import SpiPeripheral
-from firmware_interface.errors import CurrentLimitError, LinkError
-from firmware_interface.pattern import Pattern
-from firmware_interface.profile import Gpio, Profile
+from stroke_eit.errors import CurrentLimitError, LinkError
+from stroke_eit.firmware_interface.drivers import cn0565, open_driver, wire
+from stroke_eit.firmware_interface.emulators import Emulator, WireFirmware
+from stroke_eit.firmware_interface.emulators.cn0565 import Cn0565Firmware
+from stroke_eit.firmware_interface.emulators.sciospec import SciospecFirmware
+from stroke_eit.firmware_interface.emulators.spi import SpiPeripheral
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.profile import Gpio, Profile
 from tests.firmware_interface.subjects import disc, disc_ohms
 from tests.firmware_interface.waiting import collect, until
 

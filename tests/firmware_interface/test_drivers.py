@@ -10,15 +10,15 @@ from itertools import count
 import numpy as np
 import pytest
 
-from firmware_interface.drivers import open_driver
-from firmware_interface.emulators import Emulator, WireFirmware
-from firmware_interface.emulators.cn0565 import Cn0565Firmware
-from firmware_interface.emulators.sciospec import SciospecFirmware
-from firmware_interface.errors import CurrentLimitError, LinkError, SetupError
-from firmware_interface.files import read
-from firmware_interface.pattern import Pattern
-from firmware_interface.profile import Profile
-from firmware_interface.protocols import sciospec
+from stroke_eit.errors import CurrentLimitError, LinkError, SetupError
+from stroke_eit.firmware_interface.drivers import open_driver
+from stroke_eit.firmware_interface.emulators import Emulator, WireFirmware
+from stroke_eit.firmware_interface.emulators.cn0565 import Cn0565Firmware
+from stroke_eit.firmware_interface.emulators.sciospec import SciospecFirmware
+from stroke_eit.firmware_interface.files import read
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.profile import Profile
+from stroke_eit.firmware_interface.protocols import sciospec
 from tests.firmware_interface.subjects import disc
 from tests.firmware_interface.waiting import collect, until
 
@@ -97,7 +97,7 @@ def test_a_profile_for_another_belt_is_refused(started):
 def test_the_current_stops_when_the_host_is_killed(enter):
     emulator = enter(Emulator([disc()]))
     script = (
-        "import sys; from firmware_interface.drivers import open_driver, Profile\n"
+        "import sys; from stroke_eit.firmware_interface.drivers import open_driver, Profile\n"
         "driver = open_driver(Profile(port=sys.argv[1], timeout_seconds=60)); driver.start()\n"
         "while True: driver.receive(1)"
     )
@@ -133,7 +133,7 @@ def test_an_emulator_adds_fresh_noise_at_80_db_and_lowers_only_the_current(start
 
 def test_a_plug_in_is_found_by_its_entry_point(tmp_path, monkeypatch, started):
     (tmp_path / "acme_eit.py").write_text(
-        "from firmware_interface.drivers.wire import UartDriver\nclass Acme(UartDriver): pass\n"
+        "from stroke_eit.firmware_interface.drivers.wire import UartDriver\nclass Acme(UartDriver): pass\n"
     )
     (info := tmp_path / "acme_eit-1.0.dist-info").mkdir()
     (info / "METADATA").write_text("Name: acme-eit\nVersion: 1.0\n")
@@ -151,7 +151,7 @@ def test_a_plug_in_is_found_by_its_entry_point(tmp_path, monkeypatch, started):
 
 
 def test_drivers_and_readers_load_only_when_chosen():
-    script = "import sys, firmware_interface.drivers, firmware_interface.files; print(*sys.modules)"
+    script = "import sys; from stroke_eit.firmware_interface import drivers, files; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"periphery", "serial", "h5py", "scipy"} & set(loaded)
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from firmware_interface.errors import CurrentLimitError
-from firmware_interface.limit import check_current, limit_amperes_rms
-from firmware_interface.pattern import Pattern
+from stroke_eit.errors import CurrentLimitError
+from stroke_eit.firmware_interface.limit import check_current, limit_amperes_rms
+from stroke_eit.firmware_interface.pattern import Pattern
 
 CORNERS = {0: 1e-5, 5: 1e-4, 1e3: 1e-4, 2e3: 2e-4, 1e4: 1e-3, 5e4: 5e-3, 1e5: 1e-2, 1e6: 1e-2}
 

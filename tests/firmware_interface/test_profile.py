@@ -1,8 +1,8 @@
 import pytest
 
-from firmware_interface.errors import InputError
-from firmware_interface.pattern import Pattern
-from firmware_interface.profile import Gpio, Placement, Profile, load_profile
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.profile import Gpio, Placement, Profile, load_profile
 from tests.firmware_interface.subjects import disc
 
 CLEAN = 'subject = "person"\namperes_rms = 0.0002\nhz = [2000]\n[gpio]\nled = 17\n'

@@ -10,12 +10,12 @@ from zlib import crc32
 import numpy as np
 import pytest
 
-from firmware_interface import recording
-from firmware_interface.errors import InputError, OutputError
-from firmware_interface.files import read, write
-from firmware_interface.frame import Frame
-from firmware_interface.pattern import Pattern
-from firmware_interface.recording import RecordingWriter
+from stroke_eit.errors import InputError, OutputError
+from stroke_eit.firmware_interface import recording
+from stroke_eit.firmware_interface.files import read, write
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.recording import RecordingWriter
 from tests.firmware_interface.subjects import disc
 
 SMALL = Pattern.skip(5, hz=[1000])

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from firmware_interface.errors import InputError
-from firmware_interface.files import read
-from firmware_interface.pattern import Pattern
-from firmware_interface.profile import Profile
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.files import read
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.profile import Profile
 from tests.firmware_interface.subjects import disc, disc_ohms
 
 VOLTS = np.array([disc(Pattern.skip(8), scale=scale).volts for scale in (1, 2, 3)])

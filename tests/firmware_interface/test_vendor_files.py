@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from scipy.io import loadmat, savemat
 
-from firmware_interface.errors import InputError
-from firmware_interface.files import mat5, read
-from firmware_interface.pattern import Pattern
-from firmware_interface.profile import Profile
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.files import mat5, read
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.profile import Profile
 from tests.firmware_interface import vendor_files
 from tests.firmware_interface.subjects import disc_ohms
 

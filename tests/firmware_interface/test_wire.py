@@ -7,12 +7,12 @@ from cobs import cobs
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firmware_interface.errors import SetupError
-from firmware_interface.files import read
-from firmware_interface.frame import Frame
-from firmware_interface.pattern import Pattern
-from firmware_interface.protocols import wire
-from firmware_interface.protocols.wire import Hello, Kind, Packets, Parser, frame_packet, packet
+from stroke_eit.errors import SetupError
+from stroke_eit.firmware_interface.files import read
+from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.protocols import wire
+from stroke_eit.firmware_interface.protocols.wire import Hello, Kind, Packets, Parser, frame_packet, packet
 from tests.firmware_interface.subjects import disc
 
 SUBJECT = disc(Pattern.skip(8, hz=[1000]))

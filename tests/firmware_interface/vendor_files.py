@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 
-from firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.pattern import Pattern
 from tests.firmware_interface.subjects import disc_ohms
 
 

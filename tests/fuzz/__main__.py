@@ -5,11 +5,11 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["firmware_interface"]):
-    import firmware_interface.files.act3
-    import firmware_interface.files.matlab
-    import firmware_interface.files.sciospec
-    import firmware_interface.files.swisstom  # noqa: F401
+with atheris.instrument_imports(include=["stroke_eit.firmware_interface"]):
+    import stroke_eit.firmware_interface.files.act3
+    import stroke_eit.firmware_interface.files.matlab
+    import stroke_eit.firmware_interface.files.sciospec
+    import stroke_eit.firmware_interface.files.swisstom  # noqa: F401
     from tests.fuzz.targets import TARGETS
 
 if len(sys.argv) < 2 or sys.argv[1] not in TARGETS:

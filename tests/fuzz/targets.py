@@ -12,15 +12,15 @@ from pathlib import Path
 import numpy as np
 from scipy.io import savemat
 
-from firmware_interface import recording
-from firmware_interface.emulators.cn0565 import Cn0565Firmware
-from firmware_interface.emulators.sciospec import SciospecFirmware
-from firmware_interface.errors import StrokeEitError
-from firmware_interface.files import read, write
-from firmware_interface.pattern import Pattern
-from firmware_interface.profile import Profile
-from firmware_interface.protocols import cn0565, sciospec, wire
-from firmware_interface.settings import parse_settings
+from stroke_eit.errors import StrokeEitError
+from stroke_eit.firmware_interface import recording
+from stroke_eit.firmware_interface.emulators.cn0565 import Cn0565Firmware
+from stroke_eit.firmware_interface.emulators.sciospec import SciospecFirmware
+from stroke_eit.firmware_interface.files import read, write
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.profile import Profile
+from stroke_eit.firmware_interface.protocols import cn0565, sciospec, wire
+from stroke_eit.firmware_interface.settings import parse_settings
 from tests.firmware_interface import vendor_files
 from tests.firmware_interface.subjects import disc
 

@@ -3,8 +3,8 @@ import signal
 
 import httpx
 
-from edge.bundle import load_bundle
-from edge.home import home
+from stroke_eit.edge.home import home
+from stroke_eit.edge.verdicts.bundle import load_bundle
 from tests.edge.daemon.rig import page_url, process
 from tests.firmware_interface.waiting import until
 

@@ -3,9 +3,9 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from edge.home import home
-from firmware_interface.emulators import Emulator
 from stroke_eit.cli import main
+from stroke_eit.edge.home import home
+from stroke_eit.firmware_interface.emulators import Emulator
 from tests.edge.daemon.rig import case
 from tests.firmware_interface.waiting import until
 from tests.tanks import dead

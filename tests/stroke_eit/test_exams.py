@@ -4,9 +4,9 @@ import pytest
 from click.testing import CliRunner
 
 import stroke_eit
-from edge.home import home
-from firmware_interface.files import write
 from stroke_eit.cli import main
+from stroke_eit.edge.home import home
+from stroke_eit.firmware_interface.files import write
 from tests.edge.daemon.rig import recordings
 from tests.edge.store.exams import stored_exam, window
 

@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from edge.bundle import load_bundle
-from firmware_interface.drivers import open_driver
-from firmware_interface.emulators import Emulator, WireFirmware
-from firmware_interface.files import read, write
-from firmware_interface.pattern import Pattern
-from firmware_interface.profile import Profile
 from stroke_eit.cli import main
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.firmware_interface.drivers import open_driver
+from stroke_eit.firmware_interface.emulators import Emulator, WireFirmware
+from stroke_eit.firmware_interface.files import read, write
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.profile import Profile
 from tests.firmware_interface.subjects import disc
 from tests.firmware_interface.waiting import collect, until
 

@@ -1,7 +1,7 @@
 from click.testing import CliRunner
 
-from edge.home import home
 from stroke_eit.cli import main
+from stroke_eit.edge.home import home
 
 
 def pair(*arguments):

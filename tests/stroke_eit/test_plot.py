@@ -1,8 +1,8 @@
 from click.testing import CliRunner
 from PIL import Image
 
-from firmware_interface.files import write
 from stroke_eit.cli import main
+from stroke_eit.firmware_interface.files import write
 from tests.tanks import METAL, dead, tank
 
 

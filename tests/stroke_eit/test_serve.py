@@ -10,12 +10,12 @@ import pytest
 from click.testing import CliRunner
 
 import stroke_eit
-from edge.home import home
-from edge.store.index import Store
-from edge.store.replay import Replay
-from firmware_interface.emulators import Emulator, WireFirmware
-from firmware_interface.files import read, write
 from stroke_eit.cli import main
+from stroke_eit.edge.home import home
+from stroke_eit.edge.store.index import Store
+from stroke_eit.edge.store.replay import Replay
+from stroke_eit.firmware_interface.emulators import Emulator, WireFirmware
+from stroke_eit.firmware_interface.files import read, write
 from tests.edge.daemon.rig import case, next_line, page_url, serve
 from tests.firmware_interface.waiting import until
 

@@ -5,9 +5,9 @@ import pytest
 from click.testing import CliRunner
 
 import stroke_eit
-from edge.bundle import load_bundle
-from edge.classifier import self_test
 from stroke_eit.cli import main
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.edge.verdicts.classifier import self_test
 from tests.tanks import METAL, PLASTIC, frame_of, noisy, tank, tank_impedance
 
 
@@ -43,7 +43,7 @@ def test_a_model_fitted_to_few_bleeds_says_so_and_excludes_none(labels, tmp_path
     bundle, shipped = load_bundle(out), load_bundle("tank")
     self_test(bundle, "litert")
     assert [mode.calibration.source for mode in bundle.manifest.modes.values()] == ["measured", "simulated"]
-    assert (bundle.networks["single.onnx"] != shipped.networks["single.onnx"]) == (command == "finetune")
+    assert (bundle.files["single.onnx"] != shipped.files["single.onnx"]) == (command == "finetune")
     assert stroke_eit.classify(tank(), out).verdict == "inconclusive"
     assert stroke_eit.classify(tank(METAL), out).verdict in ("bleed", "inconclusive")
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.special import logit
 
-from edge.features.base import Features
-from edge.verdict import BLEED, NONE
-from training.calibration import adjusted_threshold, calibrate
-from training.examples import Examples
-from training.metrics import Scored, auc, share, summary
+from stroke_eit.edge.features.base import Features
+from stroke_eit.edge.verdicts.verdict import BLEED, NONE
+from stroke_eit.training.learning.calibration import adjusted_threshold, calibrate
+from stroke_eit.training.learning.examples import Examples
+from stroke_eit.training.learning.metrics import Scored, auc, share, summary
 
 
 def population(rng, rows, separation, snr_db=60.0, lost=0, subjects=None):

@@ -2,12 +2,12 @@ import h5py
 import numpy as np
 import pytest
 
-from edge.verdict import BLEED, ISCHEMIA, NONE
-from firmware_interface.errors import InputError
-from firmware_interface.files import write
+from stroke_eit.edge.verdicts.verdict import BLEED, ISCHEMIA, NONE
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.files import write
+from stroke_eit.training.studies.labelled import LabelledRecording, read_cases, score, split
+from stroke_eit.training.studies.ucl import evaluate_ucl, read_ucl
 from tests.tanks import dead, tank
-from training.labelled import Case, read_cases, score, split
-from training.ucl import evaluate_ucl, read_ucl
 
 
 @pytest.fixture
@@ -62,7 +62,11 @@ def test_scoring_says_why_recordings_were_refused(folder, tank_classifier, caplo
 
 
 def test_a_subject_is_never_on_both_sides_of_a_split():
-    cases = [Case(None, label, subject, None, None) for subject in range(30) for label in (NONE, subject % 3)]
+    cases = [
+        LabelledRecording(None, label, subject, None, None)
+        for subject in range(30)
+        for label in (NONE, subject % 3)
+    ]
     parts = split(cases, [0.4, 0.4, 0.2], np.random.default_rng(0))
     assert [len({case.subject for case in part}) for part in parts] == [12, 12, 6]
     assert [sum(case.label == BLEED for case in part) for part in parts] == [4, 4, 2]

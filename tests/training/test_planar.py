@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.disc import electrode_angles, measure, orders
-from firmware_interface.pattern import Pattern
-from training.planar.mesh import disc_mesh
-from training.planar.solver import DiscSolver, Electrodes
+from stroke_eit.edge.scans.disc import electrode_angles, measure, orders
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.training.simulation.planar.mesh import disc_mesh
+from stroke_eit.training.simulation.planar.solver import DiscSolver, ElectrodeArcs
 
 RADIUS = 0.5
 
@@ -43,7 +43,7 @@ def spectral_impedance(belt, inner, modes=400):
 
 def uneven_belt(rng, count=16):
     angles = electrode_angles(count) + 0.02 * rng.normal(size=count)
-    return Electrodes(angles, rng.uniform(2, 4, count) / count, rng.uniform(0.05, 0.3, count))
+    return ElectrodeArcs(angles, rng.uniform(2, 4, count) / count, rng.uniform(0.05, 0.3, count))
 
 
 def order_of_convergence(errors):

@@ -9,9 +9,11 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
-from firmware_interface.errors import InputError
+from stroke_eit.errors import InputError
+from stroke_eit.training.learning.recipe import RECIPES, find_recipe
+from stroke_eit.training.simulation.shards import Shards
+from stroke_eit.training.simulation.sources import sources
 from tests.training.tiny import TinyTanks
-from training.shards import Shards
 
 
 def contents(shards):
@@ -38,10 +40,16 @@ def test_an_interrupted_run_makes_only_what_is_missing(local):
 
 
 def test_another_seed_or_setting_does_not_reuse_them(local):
-    other = TinyTanks()
-    other.simulation += ("wider electrodes",)
+    other = TinyTanks(shards=10, tanks=3)
     folders = {Shards(*each, local.folder.parent).folder for each in [(local.recipe, 1), (other, 0)]}
     assert len(folders | {local.folder}) == 3
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_the_key_holds_the_solver_of_every_recipe_but_no_network(name):
+    code = b"".join(sources(find_recipe(name)().simulate.func.__module__))
+    assert b"cholesky" in code.lower()
+    assert b"import torch" not in code
 
 
 def test_a_cluster_gives_the_same_shards_though_a_worker_is_killed(local, tmp_path):

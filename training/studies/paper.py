@@ -1,4 +1,4 @@
-"""What a paper must declare to be reproduced. `training.studies.agnelli.paper` is an example."""
+"""What a paper must declare to be reproduced. `stroke_eit.training.studies.agnelli.paper` is an example."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -10,13 +10,13 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from torch import nn
 
-from training.recipe import Shard
-from training.studies.row import Row
-from training.trained import Trained
+from stroke_eit.training.learning.trained import Trained
+from stroke_eit.training.simulation.shards import Shard, Simulator
+from stroke_eit.training.studies.row import Row
 
 PAPERS = {
-    "agnelli": "training.studies.agnelli.paper:Agnelli",
-    "mcdermott": "training.studies.mcdermott.paper:McDermott",
+    "agnelli": "stroke_eit.training.studies.agnelli.paper:Agnelli",
+    "mcdermott": "stroke_eit.training.studies.mcdermott.paper:McDermott",
 }
 
 
@@ -53,15 +53,11 @@ class Paper(ABC):
     """Markdown for the report: what this size runs, and how that departs from the paper."""
     shards: dict[str, int]
     """How many shards each split has."""
-    simulation: tuple[str, ...]
-    """The modules and the settings that shards depend on. Stored shards are reused while none changes."""
+    simulate: Simulator
+    """Gives one shard of fresh subjects, free of noise."""
 
     def __init__(self, size: str) -> None:
         self.size = size
-
-    @abstractmethod
-    def simulate(self, split: str, rng: np.random.Generator) -> Shard:
-        """One shard of fresh subjects, free of noise."""
 
     @abstractmethod
     def jobs(self) -> dict[str, Job]:

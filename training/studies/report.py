@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 from matplotlib.figure import Figure
 
-from training.card import table
-from training.studies.paper import Paper
-from training.studies.row import Row
+from stroke_eit.training.learning.card import table
+from stroke_eit.training.studies.paper import Paper
+from stroke_eit.training.studies.row import Row
 
 PREFACE = """\
 A bleed is the positive class. Measured figures are means over the repeats, with the accuracy's 95% interval

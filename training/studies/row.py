@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from training.metrics import Mask, share
+from stroke_eit.training.learning.metrics import Mask, share
 
 
 class Published(NamedTuple):

@@ -11,16 +11,14 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-import edge
-import training
-from firmware_interface.errors import InputError
-from training.progress import track
-from training.recipe import Shard
-from training.shards import Shards, side_by_side
-from training.studies.paper import Model, Paper, Plot
-from training.studies.report import Findings, write_report
-from training.studies.row import Row
-from training.trained import Trained
+from stroke_eit import atomic, edge, training
+from stroke_eit.errors import InputError
+from stroke_eit.training.learning.trained import Trained
+from stroke_eit.training.progress import track
+from stroke_eit.training.simulation.shards import Shard, Shards, side_by_side
+from stroke_eit.training.studies.paper import Model, Paper, Plot
+from stroke_eit.training.studies.report import Findings, write_report
+from stroke_eit.training.studies.row import Row
 
 Exporter = Callable[[Model | Trained, Path], list[Path]]
 """Writes a checked model to a folder, and names the files."""
@@ -83,9 +81,7 @@ class Run:
         return found
 
     def store(self, job: str, found: Findings) -> None:
-        unfinished = self.path(job).with_suffix(".partial")
-        unfinished.write_bytes(msgspec.json.encode(found))
-        unfinished.replace(self.path(job))
+        atomic.write(self.path(job), msgspec.json.encode(found))
 
     def findings(self) -> Findings:
         parts = [msgspec.json.decode(self.path(job).read_bytes(), type=Findings) for job in self.paper.jobs()]

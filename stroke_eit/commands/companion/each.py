@@ -7,9 +7,9 @@ from typing import Any
 import click
 import msgspec
 
-from companions.cases import cases_at
-from companions.declaration import Case, Companion, about
-from firmware_interface.errors import InputError, OutputError
+from stroke_eit.companions.cases import cases_at
+from stroke_eit.companions.declaration import Case, Companion, about
+from stroke_eit.errors import InputError, OutputError
 from stroke_eit.terminal import printable
 
 Report = dict[str, Any]

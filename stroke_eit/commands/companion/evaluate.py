@@ -3,9 +3,9 @@ from typing import Any
 import click
 import msgspec
 
-from companions.declaration import Companion
 from stroke_eit import options
 from stroke_eit.commands.companion import labelled
+from stroke_eit.companions.declaration import Companion
 from stroke_eit.terminal import printable
 
 
@@ -27,7 +27,7 @@ def command(companion: Companion) -> click.Command:
     ) -> None:
         """Cross-validate by group. DATA is a folder of class folders, or a CSV of file, label, group."""
         data = labelled.dataset(companion, models, **rest)
-        from companions import validation
+        from stroke_eit.companions import validation
 
         if not as_json:
             positive = "" if data.positive is None else f"; positive: {data.classes[data.positive]}"

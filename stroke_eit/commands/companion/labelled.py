@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from companions.cases import labelled_cases
-from companions.declaration import FOLDS, SENSITIVITY, Companion
+from stroke_eit.companions.cases import labelled_cases
+from stroke_eit.companions.declaration import FOLDS, SENSITIVITY, Companion
 from stroke_eit.options import FILE
 
 if TYPE_CHECKING:
-    from companions.dataset import Dataset
+    from stroke_eit.companions.dataset import Dataset
 
 
 def _merged(context: click.Context, parameter: click.Parameter, texts: Sequence[str]) -> dict[str, list[str]]:
@@ -54,7 +54,7 @@ def dataset(
     companion: Companion, models: Sequence[str], data: Path, label: str | None, **rest: Any
 ) -> "Dataset":
     cases = labelled_cases(companion, data, label)
-    from companions.dataset import Dataset
+    from stroke_eit.companions.dataset import Dataset
 
     return Dataset(companion, cases, models, **rest)
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from companions.declaration import Companion
 from stroke_eit import options
 from stroke_eit.commands.companion.each import Report, for_reading, report_each
+from stroke_eit.companions.declaration import Companion
 
 
 def command(companion: Companion) -> click.Command:

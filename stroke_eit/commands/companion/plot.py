@@ -3,12 +3,12 @@ from typing import Any
 
 import click
 
-from companions.cases import cases_at
-from companions.declaration import Companion, about
-from companions.model import load_model
-from firmware_interface.errors import InputError, OutputError
 from stroke_eit import options
 from stroke_eit.commands.companion.each import for_reading, unused
+from stroke_eit.companions.cases import cases_at
+from stroke_eit.companions.declaration import Companion, about
+from stroke_eit.companions.model import load_model
+from stroke_eit.errors import InputError, OutputError
 
 
 def command(companion: Companion) -> click.Command:

@@ -3,10 +3,10 @@ from typing import Any
 
 import click
 
-from companions.declaration import Case, Companion
-from companions.model import in_words, load_model
 from stroke_eit import options
 from stroke_eit.commands.companion.each import Report, report_each
+from stroke_eit.companions.declaration import Case, Companion
+from stroke_eit.companions.model import in_words, load_model
 
 
 def command(companion: Companion) -> click.Command:

@@ -4,11 +4,11 @@ from typing import Any
 import click
 import msgspec
 
-from companions.declaration import Companion, about
-from companions.eeg.reading import read_recording
-from companions.eeg.stream import answers, listen
-from companions.model import in_words, load_model
 from stroke_eit import options
+from stroke_eit.companions.declaration import Companion, about
+from stroke_eit.companions.eeg.reading import read_recording
+from stroke_eit.companions.eeg.stream import answers, listen
+from stroke_eit.companions.model import in_words, load_model
 from stroke_eit.terminal import printable
 
 

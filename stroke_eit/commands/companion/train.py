@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from companions.declaration import Companion
-from firmware_interface.errors import OutputError
 from stroke_eit import options
 from stroke_eit.commands.companion import labelled
 from stroke_eit.commands.companion.each import unused
+from stroke_eit.companions.declaration import Companion
+from stroke_eit.errors import OutputError
 from stroke_eit.terminal import printable
 
 
@@ -25,7 +25,7 @@ def command(companion: Companion) -> click.Command:
         if out.is_dir() or not os.access(next(filter(Path.exists, out.absolute().parents)), os.W_OK):
             raise OutputError(f"cannot write {out}: name a file in a folder that may be written")
         data = labelled.dataset(companion, [model], **rest)
-        from companions import exporting
+        from stroke_eit.companions import exporting
 
         trained = exporting.train(data, folds, seed, sensitivity)
         trained.save(out)

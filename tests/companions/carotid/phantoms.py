@@ -4,8 +4,8 @@ import numpy as np
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from companions.carotid.scan import read_scan
-from companions.declaration import Case
+from stroke_eit.companions.carotid.scan import read_scan
+from stroke_eit.companions.declaration import Case
 
 
 def artery(shape=(250, 250), centre=(0.5, 0.5), radii=(0.13, 0.13), plaque=False):

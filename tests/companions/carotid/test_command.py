@@ -4,8 +4,8 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
-from companions.carotid import networks
 from stroke_eit.cli import main
+from stroke_eit.companions.carotid import networks
 from tests.companions.carotid.phantoms import study
 
 

@@ -4,11 +4,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
 
-from companions.carotid.denoising import denoise
-from companions.carotid.outline import outline
-from companions.carotid.region import region_features
-from companions.carotid.scan import Scan
-from companions.carotid.texture import texture
+from stroke_eit.companions.carotid.denoising import denoise
+from stroke_eit.companions.carotid.outline import outline
+from stroke_eit.companions.carotid.region import region_features
+from stroke_eit.companions.carotid.scan import Scan
+from stroke_eit.companions.carotid.texture import texture
 from tests.companions.carotid.phantoms import artery, read, speckled
 
 NOISE = np.random.default_rng(0).random((256, 256), np.float32)

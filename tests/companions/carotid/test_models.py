@@ -4,11 +4,11 @@ import torch
 from skimage.data import chelsea
 from torch.nn.functional import interpolate
 
-from companions.carotid import COMPANION, backbone, classical, networks, transfer
-from companions.carotid.scan import Scan
-from companions.declaration import Lesson
-from companions.fitting import Fitted
-from firmware_interface.errors import InputError
+from stroke_eit.companions.carotid import COMPANION, backbone, classical, networks, transfer
+from stroke_eit.companions.carotid.scan import Scan
+from stroke_eit.companions.declaration import TrainingSet
+from stroke_eit.companions.fitting import Fitted
+from stroke_eit.errors import InputError
 from tests.companions.carotid.phantoms import artery, speckled
 
 
@@ -30,8 +30,10 @@ def online(data):
         pytest.skip(str(error))
 
 
-def lesson(rows, labels):
-    return Lesson(list(rows[:, None]), labels, np.arange(len(labels)), tuple(map(str, set(labels))), 1, 0)
+def training_set(rows, labels):
+    return TrainingSet(
+        list(rows[:, None]), labels, np.arange(len(labels)), tuple(map(str, set(labels))), 1, 0
+    )
 
 
 def test_class_distance_is_the_papers_formula():
@@ -46,7 +48,7 @@ def test_the_22_telling_features_are_selected_whatever_their_scale(fit):
     rows = (np.random.default_rng(0).normal(size=(200, 63)) + 2 * np.outer(labels, telling)) * np.logspace(
         3, -3, 63
     )
-    model = fit(lesson(rows[:100], labels[:100]))
+    model = fit(training_set(rows[:100], labels[:100]))
     assert np.array_equal(model["selectkbest"].get_support(), telling)
     assert model.score(rows[100:], labels[100:]) > 0.9
 
@@ -73,7 +75,7 @@ def test_a_network_learns_plaque_from_a_few_pictures(name):
     method, labels = COMPANION.methods[name], np.arange(40) % 2
     pictures = (artery((64, 64), radii=(0.25, 0.25), plaque=label == 1)[0] for label in labels)
     rows = np.concatenate([method.inputs(Scan(speckled(each, seed))) for seed, each in enumerate(pictures)])
-    outputs = Fitted.of(method, lesson(rows[:24], labels[:24])).outputs(rows[24:])
+    outputs = Fitted.of(method, training_set(rows[:24], labels[:24])).outputs(rows[24:])
     probabilities = np.array([method.pool(each[None], 2) for each in outputs])
     assert np.array_equal(probabilities.argmax(axis=1), labels[24:])
     assert probabilities.sum(axis=1) == pytest.approx(1)
@@ -85,7 +87,7 @@ def test_the_new_layer_uses_early_depths_only_if_they_tell(classes, depth):
     rows = np.random.default_rng(0).normal(size=(240, 4, 30))
     rows[:, depth, :12] += 2 * (labels[:, None] == np.arange(12) % classes)
     rows = np.float32(50 + 9 * rows)
-    layer = transfer.new_layer(lesson(rows[:120], labels[:120]))
+    layer = transfer.new_layer(training_set(rows[:120], labels[:120]))
     assert np.mean(Fitted(layer).outputs(rows[120:]).argmax(axis=1) == labels[120:]) > 0.9
     assert layer[1].weight[:, :90].any() == (depth == 0)
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from pydicom import Dataset
 
-from companions.carotid import COMPANION
-from companions.cases import labelled_cases
-from companions.dataset import Dataset as Cases
-from firmware_interface.errors import InputError
+from stroke_eit.companions.carotid import COMPANION
+from stroke_eit.companions.cases import labelled_cases
+from stroke_eit.companions.dataset import Dataset as Cases
+from stroke_eit.errors import InputError
 from tests.companions.carotid.phantoms import artery, read, save, speckled
 from tests.companions.test_pictures import write_dicom
 

@@ -5,8 +5,8 @@ import numpy as np
 from PIL import Image
 from pydicom import uid
 
-from companions.cases import cases_at
-from companions.ct import COMPANION
+from stroke_eit.companions.cases import cases_at
+from stroke_eit.companions.ct import COMPANION
 from tests.companions.test_pictures import write_dicom
 
 HEAD_MM, CHEST_MM = 227.5, 360

@@ -10,17 +10,17 @@ from hypothesis import given
 from hypothesis.extra.numpy import arrays
 from hypothesis.strategies import floats
 
-from companions.ct import COMPANION, cell_network, patch_network
-from companions.ct.cells import cells
-from companions.ct.patches import patches
-from companions.ct.plot import heat_map
-from companions.ct.regions import top_cells, top_patches, vote
-from companions.declaration import Lesson
-from companions.model import load_model
-from firmware_interface.errors import InputError
 from stroke_eit.cli import main
+from stroke_eit.companions.ct import COMPANION, cell_network, patch_network
+from stroke_eit.companions.ct.cells import cells
+from stroke_eit.companions.ct.patches import patches
+from stroke_eit.companions.ct.plot import heat_map
+from stroke_eit.companions.ct.regions import top_cells, top_patches, vote
+from stroke_eit.companions.declaration import TrainingSet
+from stroke_eit.companions.model import load_model
+from stroke_eit.errors import InputError
+from stroke_eit.training.learning.loop import predict
 from tests.companions.ct.phantoms import chest, head, on_grid, read, write_nifti, write_pictures
-from training.loop import predict
 
 TEXTURES = {
     "haze": [[-600]],
@@ -43,8 +43,8 @@ def scan_of(folder, phantom, **options):
     return read(write_nifti(folder / "scan.nii", phantom), **options)
 
 
-def lesson(examples, labels, classes):
-    return Lesson(examples, np.array(labels), np.arange(len(labels)), tuple(classes), None, 0)
+def training_set(examples, labels, classes):
+    return TrainingSet(examples, np.array(labels), np.arange(len(labels)), tuple(classes), None, 0)
 
 
 def test_patches_are_exactly_those_four_fifths_inside_the_mask(tmp_path):
@@ -97,7 +97,7 @@ def test_the_papers_network_has_seven_layers_and_tells_five_types_of_lung_apart(
         return patches(scan_of(tmp_path, phantom, organ="lungs"))
 
     examples = [outlined(texture, 0) for texture in TEXTURES.values()]
-    network = patch_network.train(lesson(examples, range(5), TEXTURES))
+    network = patch_network.train(training_set(examples, range(5), TEXTURES))
     assert sum(isinstance(each, torch.nn.Conv2d | torch.nn.Linear) for each in network.modules()) == 7
     for label, texture in enumerate(TEXTURES.values()):
         scores = predict(network, (unseen := outlined(texture, 1)).rows)
@@ -114,7 +114,7 @@ def test_cells_learn_dense_and_dark_lesions_from_whole_scans(tmp_path, densities
         [cells(scan_of(tmp_path, head(density, seed, slices=4))) for density in densities.values()]
         for seed in (1, 3, 2)
     )
-    network = cell_network.train(lesson(first + second, labels * 2, densities))
+    network = cell_network.train(training_set(first + second, labels * 2, densities))
     assert [top_cells(predict(network, each.rows), len(labels)).argmax() for each in unseen] == labels
 
 
@@ -123,7 +123,7 @@ def test_a_class_with_nothing_marked_is_refused(tmp_path, regions, train):
     scan = scan_of(tmp_path, head(slices=3))
     example = regions(replace(scan, marked=np.zeros_like(scan.mask)))
     with pytest.raises(InputError, match="for the class 'bleed'"):
-        train(lesson([example] * 2, [0, 1], ["bleed", "normal"]))
+        train(training_set([example] * 2, [0, 1], ["bleed", "normal"]))
 
 
 def test_the_command_trains_predicts_and_draws_and_rules_out_only_what_it_may(tmp_path):

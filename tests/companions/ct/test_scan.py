@@ -7,10 +7,10 @@ import pytest
 from PIL import Image
 from pydicom import Dataset
 
-from companions.cases import cases_at, labelled_cases
-from companions.ct import COMPANION
-from companions.ct.regions import check_suitable
-from firmware_interface.errors import InputError
+from stroke_eit.companions.cases import cases_at, labelled_cases
+from stroke_eit.companions.ct import COMPANION
+from stroke_eit.companions.ct.regions import check_suitable
+from stroke_eit.errors import InputError
 from tests.companions.ct.phantoms import (
     chest,
     dice,

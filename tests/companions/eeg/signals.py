@@ -3,10 +3,10 @@
 import edfio
 import numpy as np
 
-from companions.eeg.bands import Spectrum
-from companions.eeg.reading import read_recording
-from companions.eeg.recording import MICROVOLT, Recording
-from companions.eeg.spikes import find_events
+from stroke_eit.companions.eeg.bands import Spectrum
+from stroke_eit.companions.eeg.reading import read_recording
+from stroke_eit.companions.eeg.recording import MICROVOLT, Recording
+from stroke_eit.companions.eeg.spikes import find_events
 
 TEN_TWENTY = "Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2".split()  # noqa: SIM905
 BONN_HZ = 173.61

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from companions.eeg.bands import BANDS, WAVE_HZ, Spectrum
-from companions.eeg.electrodes import PLACES
-from companions.eeg.plot import HEAD, scalp_map
-from companions.eeg.report import report
+from stroke_eit.companions.eeg.bands import BANDS, WAVE_HZ, Spectrum
+from stroke_eit.companions.eeg.electrodes import PLACES
+from stroke_eit.companions.eeg.plot import HEAD, scalp_map
+from stroke_eit.companions.eeg.report import report
 from tests.companions.eeg.signals import TEN_TWENTY, background, recording, sine
 
 TONES = dict(zip(BANDS, [(2, 50), (6, 40), (10.3, 30), (17, 20), (26, 10)], strict=True))

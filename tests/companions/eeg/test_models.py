@@ -7,19 +7,19 @@ import pytest
 import torch
 from click.testing import CliRunner
 
-from companions.cases import labelled_cases
-from companions.dataset import Dataset
-from companions.declaration import overall
-from companions.eeg import COMPANION
-from companions.eeg.backprop import AdaptiveMomentum
-from companions.eeg.features import feature_rows
-from companions.eeg.stream import answers
-from companions.eeg.windows import network_rows
-from companions.fitting import Fitted
-from companions.model import load_model
-from companions.validation import Folds
-from firmware_interface.errors import InputError
 from stroke_eit.cli import main
+from stroke_eit.companions.cases import labelled_cases
+from stroke_eit.companions.dataset import Dataset
+from stroke_eit.companions.declaration import overall
+from stroke_eit.companions.eeg import COMPANION
+from stroke_eit.companions.eeg.backprop import AdaptiveMomentum
+from stroke_eit.companions.eeg.features import feature_rows
+from stroke_eit.companions.eeg.stream import answers
+from stroke_eit.companions.eeg.windows import network_rows
+from stroke_eit.companions.fitting import Fitted
+from stroke_eit.companions.model import load_model
+from stroke_eit.companions.validation import Folds
+from stroke_eit.errors import InputError
 from tests.companions.eeg.signals import BONN_HZ, background, recording, seizure, sine, write_edf
 
 
@@ -176,7 +176,7 @@ def test_ten_seconds_of_a_measured_seizure_are_found_between_seizures(data):
     cases = Dataset(COMPANION, labelled_cases(COMPANION, data / "eeg_bonn"), ["svm"], rate=BONN_HZ)
     svm, fold, rng, found = COMPANION.methods["svm"], Folds(cases, 5, 0).fold, np.random.default_rng(0), []
     for index in range(5):
-        fitted = Fitted.of(svm, cases.lesson(svm, fold != index, 0))
+        fitted = Fitted.of(svm, cases.training_set(svm, fold != index, 0))
         between, during = (np.flatnonzero((fold == index) & (cases.labels == label)) for label in (1, 2))
         for pair in zip(rng.choice(between, len(during)), during, strict=True):
             host, guest = (COMPANION.read(cases.cases[case], rate=BONN_HZ) for case in pair)

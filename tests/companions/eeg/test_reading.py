@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from companions.eeg.electrodes import PLACES, pairs, referential, standard_name
-from companions.eeg.reading import read_recording
-from companions.eeg.text import read_text
-from firmware_interface.errors import InputError
+from stroke_eit.companions.eeg.electrodes import PLACES, pairs, referential, standard_name
+from stroke_eit.companions.eeg.reading import read_recording
+from stroke_eit.companions.eeg.text import read_text
+from stroke_eit.errors import InputError
 from tests.companions.eeg.signals import background, sine, write_edf
 
 WAVES = background(np.random.default_rng(0), 2, channels=2).round(2)

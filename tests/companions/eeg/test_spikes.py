@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from companions.eeg.reading import read_recording
-from companions.eeg.recording import MICROVOLT
+from stroke_eit.companions.eeg.reading import read_recording
+from stroke_eit.companions.eeg.recording import MICROVOLT
 from tests.companions.eeg.signals import (
     background,
     events_in,

@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from functools import cache
 from unittest.mock import patch
 
-from edge.bundle import load_bundle
-from edge.daemon.service import Daemon
-from edge.daemon.sitting import Sitting
-from edge.home import home
-from edge.web.app import serving
-from edge.web.pairing import Address
-from firmware_interface.emulators import Emulator
-from firmware_interface.profile import Profile
+from stroke_eit.edge.daemon.exam import OpenExam
+from stroke_eit.edge.daemon.service import Daemon
+from stroke_eit.edge.home import home
+from stroke_eit.edge.system.pairing import Address
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.edge.web.app import serving
+from stroke_eit.firmware_interface.emulators import Emulator
+from stroke_eit.firmware_interface.profile import Profile
 from tests.firmware_interface.waiting import until
 
 SOAK = bool(os.environ.get("STROKE_EIT_SOAK"))
@@ -70,17 +70,15 @@ def running(daemon):
 
 
 def idle_daemon(port, subject="unstated", timeout_seconds=60, **profile):
-    sitting = Sitting.first(home(), "tank", "onnxruntime", subject)
-    return Daemon(
-        sitting, Profile(port=str(port), subject=subject, timeout_seconds=timeout_seconds, **profile)
-    )
+    exam = OpenExam.first(home(), "tank", "onnxruntime", subject)
+    return Daemon(exam, Profile(port=str(port), subject=subject, timeout_seconds=timeout_seconds, **profile))
 
 
 @contextmanager
 def rig(frames, web=False, profile=None, fresh_seconds=60, **emulation):
     """Its patience is long, so that a busy machine does not pass for a front end that has stopped."""
     with ExitStack() as stack:
-        stack.enter_context(patch("edge.daemon.intake.FRESH_SECONDS", fresh_seconds))
+        stack.enter_context(patch("stroke_eit.edge.daemon.intake.FRESH_SECONDS", fresh_seconds))
         emulator = stack.enter_context(Emulator(frames, link=home() / "port", **{"rate": 100} | emulation))
         made = Rig(idle_daemon(emulator.port, **profile or {}), emulator)
         made.daemon.report = made.readings.append

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.daemon.alarm import URGENCY, Latch
+from stroke_eit.edge.daemon.alarm import URGENCY, Latch
 
 
 def heard(*events):

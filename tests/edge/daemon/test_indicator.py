@@ -1,7 +1,7 @@
 from collections import defaultdict
 
-from edge.daemon import indicator
-from firmware_interface.profile import Gpio
+from stroke_eit.edge.daemon import indicator
+from stroke_eit.firmware_interface.profile import Gpio
 from tests.edge.daemon.rig import case, rig
 from tests.firmware_interface.waiting import until
 

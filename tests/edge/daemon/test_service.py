@@ -6,14 +6,14 @@ from time import sleep
 
 import pytest
 
-from edge.daemon import intake, service
-from edge.daemon.service import WINDOW
-from edge.home import home
-from edge.store import recorder
-from edge.store.index import Store
-from firmware_interface.emulators import Emulator, WireFirmware
-from firmware_interface.errors import InputError
-from firmware_interface.pattern import Pattern
+from stroke_eit.edge.daemon import intake, service
+from stroke_eit.edge.daemon.service import WINDOW
+from stroke_eit.edge.home import home
+from stroke_eit.edge.store import recorder
+from stroke_eit.edge.store.index import Store
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.emulators import Emulator, WireFirmware
+from stroke_eit.firmware_interface.pattern import Pattern
 from tests.edge.daemon.rig import case, idle_daemon, rig, running
 from tests.firmware_interface.waiting import until
 from tests.tanks import METAL, dead, tank
@@ -142,7 +142,7 @@ def test_a_baseline_belongs_to_one_exam():
         made.daemon.new_exam(weak_side="left")
         status = made.daemon.status()
         assert (status.baseline, status.exam, status.verdict, status.weak_side) == (False, None, None, "left")
-        assert not made.daemon.sitting.trend.points
+        assert not made.daemon.exam.trend.points
         second = made.scan(case("bleed"))
         assert (second.exam, second.number, second.verdict.mode) == (first.exam + 1, 1, "single")
 

@@ -8,12 +8,12 @@ import msgspec
 import numpy as np
 import psutil
 
-from edge.daemon.service import WINDOW
-from edge.home import home
-from edge.store.index import Store
-from edge.store.replay import Replay
-from firmware_interface.emulators import Emulator, WireFirmware
-from firmware_interface.files import read
+from stroke_eit.edge.daemon.service import WINDOW
+from stroke_eit.edge.home import home
+from stroke_eit.edge.store.index import Store
+from stroke_eit.edge.store.replay import Replay
+from stroke_eit.firmware_interface.emulators import Emulator, WireFirmware
+from stroke_eit.firmware_interface.files import read
 from tests.edge.daemon.rig import SOAK, case, idle_daemon, next_line, recordings, running, serve
 from tests.firmware_interface.test_damage import damage
 from tests.firmware_interface.waiting import until

@@ -2,8 +2,8 @@
 
 from time import monotonic
 
-from edge.daemon.sitting import Sitting
-from edge.home import home
+from stroke_eit.edge.daemon.exam import OpenExam
+from stroke_eit.edge.home import home
 from tests.edge.daemon.rig import case
 from tests.tanks import noisy
 
@@ -13,15 +13,15 @@ def window(expected, seed=0):
 
 
 def open_exam(note=""):
-    return Sitting.first(home(), "tank", "onnxruntime", "unstated").next(note, None)
+    return OpenExam.first(home(), "tank", "onnxruntime", "unstated").next(note, None)
 
 
 def stored_exam(note=""):
     """A scan, then a baseline and monitoring in which a bleed comes and goes. Returns its verdicts."""
-    sitting = open_exam(note)
-    readings = [sitting.judge("scan", window("ischemia"), monotonic())]
-    sitting.take_baseline(lambda: window("none"))
+    exam = open_exam(note)
+    readings = [exam.judge("scan", window("ischemia"), monotonic())]
+    exam.take_baseline(lambda: window("none"))
     for seed, expected in enumerate(["none", "bleed", "none"], 1):
-        readings.append(sitting.judge("monitor", window(expected, seed), monotonic() + seed))
-    sitting.recorder.close()
+        readings.append(exam.judge("monitor", window(expected, seed), monotonic() + seed))
+    exam.recorder.close()
     return [reading.verdict for reading in readings]

@@ -9,12 +9,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from edge.home import home
-from edge.store import recorder
-from edge.store.exports import FORMATS
-from edge.store.index import NoSuchExam, Store, StoreError
-from edge.store.replay import Replay, agree
-from firmware_interface.errors import InputError
+from stroke_eit.edge.home import home
+from stroke_eit.edge.reports.exports import FORMATS
+from stroke_eit.edge.store import recorder
+from stroke_eit.edge.store.index import NoSuchExam, Store, StoreError
+from stroke_eit.edge.store.replay import Replay, agree
+from stroke_eit.errors import InputError
 from tests.edge.daemon.rig import recordings
 from tests.edge.store.exams import open_exam, stored_exam, window
 
@@ -51,11 +51,11 @@ def test_a_recording_that_was_cut_short_is_named(store):
 
 
 def test_an_open_exam_cannot_be_deleted_and_a_deleted_one_leaves_no_trace(store):
-    sitting = open_exam("Jane Roe")
-    sitting.judge("scan", window("bleed"), 0.0)
+    exam = open_exam("Jane Roe")
+    exam.judge("scan", window("bleed"), 0.0)
     with pytest.raises(InputError, match="still open"):
         store.delete(1)
-    sitting.recorder.close()
+    exam.recorder.close()
     store.delete(1)
     with pytest.raises(NoSuchExam):
         store.exam(1)

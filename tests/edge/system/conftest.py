@@ -1,7 +1,7 @@
 import pytest
 
-from edge.system import signing
-from edge.system.device import Device
+from stroke_eit.edge.system import signing
+from stroke_eit.edge.system.device import Folders
 
 
 @pytest.fixture(scope="session")
@@ -14,7 +14,7 @@ def keys(tmp_path_factory):
 @pytest.fixture
 def new_device(tmp_path_factory):
     def make():
-        device = Device(*(tmp_path_factory.mktemp(name) for name in ("boot", "applied", "private")))
+        device = Folders(*(tmp_path_factory.mktemp(name) for name in ("boot", "applied", "private")))
         (device.boot / "profile.toml").write_text('port = "/dev/ttyAMA0"\n')
         return device
 

@@ -5,9 +5,9 @@ import msgspec
 import pytest
 from click.testing import CliRunner
 
-from edge.bundle import load_bundle
-from edge.system import signing
 from stroke_eit.cli import main
+from stroke_eit.edge.system import signing
+from stroke_eit.edge.verdicts.bundle import load_bundle
 
 
 def models(*arguments):

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.system import signing, status
-from edge.system.device import Settings
-from edge.system.programs import run
-from edge.system.setup import configure
-from edge.system.wifi import supplicant_configuration
-from export.image.rootfs import FILES
+from stroke_eit.edge.system import signing, status
+from stroke_eit.edge.system.device import Settings
+from stroke_eit.edge.system.programs import run
+from stroke_eit.edge.system.setup import configure
+from stroke_eit.edge.system.wifi import supplicant_configuration
+from stroke_eit.export.image.rootfs import FILES
 
 SECRET = "s" * 32
 

@@ -8,10 +8,10 @@ import msgspec
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from edge.daemon.status import Status
-from edge.web.app import serving
-from edge.web.pairing import Address
-from firmware_interface.errors import InputError
+from stroke_eit.edge.daemon.status import Status
+from stroke_eit.edge.system.pairing import Address
+from stroke_eit.edge.web.app import serving
+from stroke_eit.errors import InputError
 from tests.edge.daemon.rig import case, rig
 from tests.firmware_interface.waiting import until
 

@@ -3,9 +3,9 @@
 import pytest
 from starlette.testclient import TestClient
 
-from edge.home import home
-from edge.web.app import application
-from edge.web.pairing import Address, device_secret, pairing_url
+from stroke_eit.edge.home import home
+from stroke_eit.edge.system.pairing import Address, device_secret, pairing_url
+from stroke_eit.edge.web.app import application
 from tests.edge.daemon.rig import idle_daemon
 
 FOREIGN = [

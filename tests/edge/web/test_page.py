@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from firmware_interface.emulators import Emulator
+from stroke_eit.firmware_interface.emulators import Emulator
 from tests.edge.daemon.rig import case, page_url, rig, serve
 from tests.tanks import dead, loose
 

@@ -11,11 +11,11 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from edge.system.programs import run
-from edge.system.wifi import ACCESS_POINT_ADDRESS
-from export.image import disk, host, rootfs, wheels
-from export.image.rootfs import FILES
-from firmware_interface.errors import StrokeEitError
+from stroke_eit.edge.system.programs import run
+from stroke_eit.edge.system.wifi import ACCESS_POINT_ADDRESS
+from stroke_eit.errors import StrokeEitError
+from stroke_eit.export.image import disk, host, rootfs, wheels
+from stroke_eit.export.image.rootfs import FILES
 
 # The nodes of a Pi 3's device tree that the overlay touches, in their stock state.
 STOCK_TREE = """/dts-v1/;
@@ -117,7 +117,9 @@ def test_the_lock_pins_every_dependency_by_hash():
     locked = {canonicalize_name(name): version for name, version in pins}
     for needed in map(Requirement, wheels.requirements()):
         version = locked.get(canonicalize_name(needed.name))
-        assert version and version in needed.specifier, f"{needed}: run  python -m export.image lock"
+        assert version and version in needed.specifier, (
+            f"{needed}: run  python -m stroke_eit.export.image lock"
+        )
 
 
 def test_a_layer_is_made_again_only_after_a_change_or_a_failure(tmp_path):

@@ -5,11 +5,11 @@ import os
 import pytest
 from click.testing import CliRunner
 
-from edge.store.index import Store
-from edge.system.programs import run
-from export.image import __main__ as commands
-from export.image import disk, flash
-from firmware_interface.errors import InputError, StrokeEitError
+from stroke_eit.edge.store.index import Store
+from stroke_eit.edge.system.programs import run
+from stroke_eit.errors import InputError, StrokeEitError
+from stroke_eit.export.image import __main__ as commands
+from stroke_eit.export.image import disk, flash
 
 CONTENT = bytes(range(256)) * 20_000
 

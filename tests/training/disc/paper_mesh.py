@@ -8,8 +8,8 @@ from scipy.sparse.linalg import splu
 from skfem import Basis, BilinearForm, ElementTriP1, FacetBasis, LinearForm, MeshTri
 from skfem.helpers import dot, grad
 
-from training.disc.population import SKULL, stretched
-from training.planar.mesh import disc_mesh
+from stroke_eit.training.simulation.disc.population import SKULL, stretched
+from stroke_eit.training.simulation.planar.mesh import disc_mesh
 
 FACES = (0, 0.4375, 0.5, 1)  # the rings that become the centre, the skull's two faces and the skin
 

@@ -7,20 +7,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edge.bundle import load_bundle
-from edge.classifier import Classifier
-from edge.features.published import PublishedFeatures
-from edge.verdict import CLASSES
-from firmware_interface.errors import InputError
-from firmware_interface.files import read
-from firmware_interface.pattern import Pattern
-from firmware_interface.profile import Profile
+from stroke_eit.edge.features.published import PublishedFeatures
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.edge.verdicts.classifier import Classifier
+from stroke_eit.edge.verdicts.verdict import CLASSES
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.files import read
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.profile import Profile
+from stroke_eit.training.recipes.disc.recipe import DiscRecipe
+from stroke_eit.training.simulation.disc.belt import belt_energy, draw_electrodes, impedance
+from stroke_eit.training.simulation.disc.population import SHAPES, draw_head
+from stroke_eit.training.simulation.disc.solver import SCALP_MODES, dn_matrix
+from stroke_eit.training.simulation.disc.splits import simulate
 from tests.edge.daemon.rig import process
 from tests.tanks import METAL, dead, frame_of, noisy, tank
-from training.disc.belt import belt_energy, draw_electrodes, impedance
-from training.disc.population import SHAPES, draw_head
-from training.disc.recipe import DiscRecipe
-from training.disc.solver import SCALP_MODES, dn_matrix
 
 SKIP_2 = Pattern.skip(32, 2)
 
@@ -94,7 +95,7 @@ def test_the_daemon_flags_both_from_a_serial_port():
 
 def test_the_recipe_observes_each_head_once_and_refuses_another_belt():
     recipe, rng = DiscRecipe("small", Profile(electrodes=32, skip=2)), np.random.default_rng(0)
-    shard = recipe.simulate("train", rng, 6)
+    shard = simulate(6, "train", rng)
     seen = recipe.observe(shard, recipe.features(iter([])), "single", "train", rng)
     assert [CLASSES[label] for label in seen.label[np.argsort(seen.subject)]] == ["ischemia", "bleed"] * 3
     assert recipe.network(PublishedFeatures(), "single").outputs(seen.values).shape == (6, 4)

@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge.disc import measure, orders
-from firmware_interface.pattern import Pattern
+from stroke_eit.edge.scans.disc import measure, orders
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.training.simulation.disc.belt import belt_energy, draw_electrodes, impedance
+from stroke_eit.training.simulation.disc.population import RIGHT, SHAPES, SKULL, Texture, draw_head, stretched
+from stroke_eit.training.simulation.disc.solver import SCALP_MODES, dn_matrix
+from stroke_eit.training.simulation.planar.mesh import disc_mesh
+from stroke_eit.training.simulation.planar.solver import DiscSolver
 from tests.training.disc.paper_mesh import distance, paper_dn_matrix
-from training.disc.belt import belt_energy, draw_electrodes, impedance
-from training.disc.population import RIGHT, SHAPES, SKULL, Texture, draw_head, stretched
-from training.disc.solver import SCALP_MODES, dn_matrix
-from training.planar.mesh import disc_mesh
-from training.planar.solver import DiscSolver
 
 SEEDS = st.integers(0, 2**32 - 1)
 X = np.linspace(-1, 1, 201)

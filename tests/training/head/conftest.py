@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from training.head.simulation import SPLITS, simulate
+from stroke_eit.training.simulation.head.splits import SPLITS, simulate
 
 
 @pytest.fixture(scope="package")

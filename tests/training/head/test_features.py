@@ -1,15 +1,15 @@
-"""`edge.features.belt`, on simulated heads and with the shipped model's settings."""
+"""`stroke_eit.edge.features.belt`, on simulated heads and with the shipped model's settings."""
 
 import numpy as np
 import pytest
+from stroke_eit.training.simulation.head.cases import draw_cases
 
-from edge.bundle import load_bundle
-from edge.channels import usable
-from edge.features.belt import CONTEXT, VHED
-from edge.reciprocity import design, rms
-from firmware_interface.pattern import Pattern
-from training.head.cases import draw_cases
-from training.head.exposure import Exposure, measure
+from stroke_eit.edge.features.belt import CONTEXT, VHED
+from stroke_eit.edge.scans.channels import usable
+from stroke_eit.edge.scans.reciprocity import design, rms
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.training.recipes.head.conditions import Conditions, measure
 
 AXES = 103
 MODES = ["single", "two_frequency", "change"]
@@ -26,7 +26,7 @@ def skip(count):
 
 def measured(heads, mode, pattern, snr_db):
     cases = draw_cases(heads, mode, 3, 0, 0, np.random.default_rng(0))
-    return measure(cases, mode, pattern, Exposure(snr_db=(snr_db, snr_db)), np.random.default_rng(1))
+    return measure(cases, mode, pattern, Conditions(snr_db=(snr_db, snr_db)), np.random.default_rng(1))
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -3,17 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.special import eval_legendre
+from stroke_eit.training.simulation.head.cases import BLEED_CORRECTION
+from stroke_eit.training.simulation.head.fem.cem import Electrodes, footprint, resistance, transfer
+from stroke_eit.training.simulation.head.fem.mesh import BRAIN, HeadMesh
+from stroke_eit.training.simulation.head.population.anatomy import Anatomy, four_layer, two_layer, wider
+from stroke_eit.training.simulation.head.population.belt import Belt
+from stroke_eit.training.simulation.head.population.lesions import KINDS, Brain
+from stroke_eit.training.simulation.head.population.supplied import load_mesh, on_mesh
+from stroke_eit.training.simulation.head.population.template import BELT_LATITUDE, template
+from stroke_eit.training.simulation.head.sampler import sample
 
-from edge.reciprocity import rms
-from training.head.cases import BLEED_CORRECTION
-from training.head.fem.cem import Electrodes, footprint, resistance, transfer
-from training.head.fem.mesh import BRAIN, HeadMesh
-from training.head.population.anatomy import Anatomy, four_layer, two_layer, wider
-from training.head.population.belt import Belt
-from training.head.population.lesions import KINDS, Brain
-from training.head.population.supplied import load_mesh, on_mesh
-from training.head.population.template import BELT_LATITUDE, template
-from training.head.sampler import sample
+from stroke_eit.edge.scans.reciprocity import rms
 
 RADIUS, THICKNESS, SIGMA = 0.09, np.array([0.0065, 0.0065, 0.003]), np.array([0.4, 0.015, 1.7, 0.22])
 LAYERS = list(zip(RADIUS - np.r_[0, THICKNESS.cumsum()], SIGMA, strict=True))

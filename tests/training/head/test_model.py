@@ -4,18 +4,18 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from stroke_eit.training.simulation.head.cases import draw_cases
+from stroke_eit.training.simulation.head.mirrors import mirrors
 
-from edge.bundle import load_bundle
-from edge.classifier import Classifier
-from edge.reciprocity import design
-from edge.verdict import BLEED
-from firmware_interface.pattern import Pattern
-from training.head.cases import draw_cases
-from training.head.demo import as_sample
-from training.head.exposure import Exposure, measure
-from training.head.mirrors import mirrors
-from training.head.simulation import SPLITS, simulate
-from training.head.trial import draw_heads, trial
+from stroke_eit.edge.scans.reciprocity import design
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.edge.verdicts.classifier import Classifier
+from stroke_eit.edge.verdicts.verdict import BLEED
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.training.recipes.head.conditions import Conditions, measure
+from stroke_eit.training.recipes.head.demo import as_sample
+from stroke_eit.training.simulation.head.splits import SPLITS, simulate
+from stroke_eit.training.studies.trial import draw_heads, trial
 
 PATTERN = Pattern.skip(16, 2)
 MODES = ["single", "two_frequency", "change"]
@@ -26,8 +26,8 @@ def classifier():
     return Classifier(load_bundle("head"))
 
 
-def tried(classifier, heads, mode, **exposure):
-    return list(trial(classifier, heads, mode, Exposure(**exposure), np.random.default_rng(0)))
+def tried(classifier, heads, mode, **conditions):
+    return list(trial(classifier, heads, mode, Conditions(**conditions), np.random.default_rng(0)))
 
 
 def share(rows, truth, *verdicts):
@@ -64,7 +64,7 @@ def test_a_baseline_tells_the_three_classes_apart(classifier, heads):
 def test_a_new_bleed_gets_its_side_and_rough_volume(classifier, heads):
     rng = np.random.default_rng(1)
     cases, rows = large_bleeds(heads, rng)
-    ohms, baselines = measure(cases, "change", PATTERN, Exposure(), rng)
+    ohms, baselines = measure(cases, "change", PATTERN, Conditions(), rng)
     verdicts = {row: change(classifier, ohms[row], baselines[row]) for row in rows}
     sided = [row for row in rows if verdicts[row].side]
     assert len(sided) > 0.8 * len(rows)
@@ -75,11 +75,11 @@ def test_a_new_bleed_gets_its_side_and_rough_volume(classifier, heads):
 def test_a_stable_or_shrinking_bleed_and_swapped_files_never_exclude_one(classifier, heads):
     rng = np.random.default_rng(2)
     cases, rows = large_bleeds(heads, rng)
-    ohms, baselines = measure(cases, "change", PATTERN, Exposure(), rng)
+    ohms, baselines = measure(cases, "change", PATTERN, Conditions(), rng)
     verdicts = {"swapped": [change(classifier, baselines[row], ohms[row]) for row in rows]}
     for story in "stable", "shrinking":
         cases.partner[:] += cases.lesion  # the baseline holds the bleed once, then twice over
-        ohms, baselines = measure(cases, "change", PATTERN, Exposure(), rng)
+        ohms, baselines = measure(cases, "change", PATTERN, Conditions(), rng)
         verdicts[story] = [change(classifier, ohms[row], baselines[row]) for row in rows]
     assert not any(verdict.bleed_excluded for story in verdicts.values() for verdict in story)
     assert Counter(verdict.verdict for verdict in verdicts["stable"]).most_common(1)[0][0] == "none"
@@ -88,14 +88,14 @@ def test_a_stable_or_shrinking_bleed_and_swapped_files_never_exclude_one(classif
 
 def test_a_scan_against_itself_shows_no_change(classifier, heads):
     rng = np.random.default_rng(3)
-    ohms, _ = measure(draw_cases(heads, "single", 1, 0, 0, rng), "single", PATTERN, Exposure(), rng)
+    ohms, _ = measure(draw_cases(heads, "single", 1, 0, 0, rng), "single", PATTERN, Conditions(), rng)
     assert {change(classifier, each, each).verdict for each in ohms} == {"none"}
 
 
 def test_two_dead_electrodes_over_a_bleed_do_not_clear_it(classifier, heads):
     rng = np.random.default_rng(4)
     cases, rows = large_bleeds(heads, rng)
-    ohms, baselines = measure(cases, "change", PATTERN, Exposure(), rng)
+    ohms, baselines = measure(cases, "change", PATTERN, Conditions(), rng)
     verdicts = Counter()
     for row in rows:
         first = int(np.floor(np.arctan2(-cases.centre[row, 0], cases.centre[row, 1]) * 8 / np.pi))
@@ -109,7 +109,7 @@ def test_two_dead_electrodes_over_a_bleed_do_not_clear_it(classifier, heads):
 def test_an_amplifier_that_compresses_does_not_clear_a_bleed(classifier, heads, mode):
     rng = np.random.default_rng(6)
     cases = draw_cases(heads, mode, 15, 0, 0, rng)
-    scans = np.array(measure(cases, mode, PATTERN, Exposure(snr_db=(65, 65)), rng))
+    scans = np.array(measure(cases, mode, PATTERN, Conditions(snr_db=(65, 65)), rng))
     scans, verdicts = scans[:, (cases.label == BLEED) & (cases.ml > 20)], set()
     for depth in 0.25, 0.5, 1:
         ceiling = np.abs(scans).max() / depth

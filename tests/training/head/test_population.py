@@ -1,21 +1,26 @@
 import numpy as np
 import pytest
 from scipy.io import savemat
+from stroke_eit.training.simulation.head.cases import draw_cases
+from stroke_eit.training.simulation.head.device import FrontEndErrors
+from stroke_eit.training.simulation.head.fem.mesh import BRAIN, CSF, SCALP, SKULL
+from stroke_eit.training.simulation.head.population.anatomy import (
+    TEXTURE_LENGTH,
+    field,
+    four_layer,
+    two_layer,
+)
+from stroke_eit.training.simulation.head.population.lesions import Brain, compass_bleeds
+from stroke_eit.training.simulation.head.population.supplied import load_mesh
+from stroke_eit.training.simulation.head.population.template import template
+from stroke_eit.training.simulation.head.sampler import sample
 
-from edge.features.belt import potentials
-from edge.reciprocity import design, rms
-from edge.verdict import BLEED, ISCHEMIA, NONE
-from firmware_interface.errors import InputError
-from firmware_interface.pattern import Pattern
-from training.head.cases import draw_cases
-from training.head.device import Device
-from training.head.fem.mesh import BRAIN, CSF, SCALP, SKULL
-from training.head.population.anatomy import TEXTURE_LENGTH, field, four_layer, two_layer
-from training.head.population.lesions import Brain, compass_bleeds
-from training.head.population.supplied import load_mesh
-from training.head.population.template import template
-from training.head.sampler import sample
-from training.head.simulation import SPLITS, simulate
+from stroke_eit.edge.features.belt import potentials
+from stroke_eit.edge.scans.reciprocity import design, rms
+from stroke_eit.edge.verdicts.verdict import BLEED, ISCHEMIA, NONE
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.training.simulation.head.splits import SPLITS, simulate
 
 SHAPE = 64, 20, 1
 
@@ -104,7 +109,7 @@ def test_a_mirrored_lesion_still_shows_on_its_own_side(heads):
 def test_the_benchmarks_device_has_its_stated_noise_and_gains(heads):
     pattern, rng, scans = Pattern.skip(16, 2), np.random.default_rng(0), heads["healthy"][:, 0, 0]
     device, (plus, minus) = (
-        Device.draw(rng, 16, len(scans), wider=0),
+        FrontEndErrors.draw(rng, 16, len(scans), wider=0),
         scans @ potentials(pattern).swapaxes(1, 2),
     )
     np.testing.assert_allclose(plus - minus, scans @ design(pattern).T, atol=1e-9)

@@ -1,20 +1,20 @@
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
+from stroke_eit.training.simulation.head.cases import draw_cases
+from stroke_eit.training.simulation.head.mirrors import mirrors
 
-from edge.channels import usable
-from edge.manifest import DISTANCE
-from edge.reciprocity import design
-from edge.verdict import BLEED
-from firmware_interface.pattern import Pattern
-from firmware_interface.profile import Profile
-from training.head.cases import draw_cases
-from training.head.exposure import TESTS
-from training.head.mirrors import mirrors
-from training.head.recipe import HeadRecipe
-from training.head.simulation import SPLITS, simulate
-from training.loop import Schedule, fit
-from training.objective import Objective, columns
+from stroke_eit.edge.scans.channels import usable
+from stroke_eit.edge.scans.reciprocity import design
+from stroke_eit.edge.verdicts.manifest import DISTANCE
+from stroke_eit.edge.verdicts.verdict import BLEED
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.profile import Profile
+from stroke_eit.training.learning.loop import Schedule, fit
+from stroke_eit.training.learning.objective import Objective, columns
+from stroke_eit.training.recipes.head.conditions import TESTS
+from stroke_eit.training.recipes.head.recipe import HeadRecipe
+from stroke_eit.training.simulation.head.splits import SPLITS, simulate
 
 
 @pytest.fixture(scope="module")

@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from training.disc.population import draw_head
-from training.disc.solver import dn_matrix
-from training.studies.agnelli import figures
-from training.studies.agnelli.noise import NOISES, Noise
-from training.studies.agnelli.paper import Agnelli
-from training.studies.paper import Model
-from training.studies.row import Row
+from stroke_eit.training.simulation.disc.population import draw_head
+from stroke_eit.training.simulation.disc.solver import dn_matrix
+from stroke_eit.training.studies.agnelli import figures
+from stroke_eit.training.studies.agnelli.noise import NOISES, Noise
+from stroke_eit.training.studies.agnelli.paper import Agnelli
+from stroke_eit.training.studies.paper import Model
+from stroke_eit.training.studies.row import Row
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,29 +9,29 @@ import pytest
 import torch
 from matplotlib.figure import Figure
 
-from export import studies
-from export.bundling import ExportError
-from export.studies import export_model
-from training import shards
-from training.studies.paper import Model, Paper, Plot
-from training.studies.row import Published, Row
-from training.studies.runner import reproduce
+from stroke_eit.export import studies
+from stroke_eit.export.bundling import ExportError
+from stroke_eit.export.studies import export_model
+from stroke_eit.training.simulation import shards
+from stroke_eit.training.studies.paper import Model, Paper, Plot
+from stroke_eit.training.studies.row import Published, Row
+from stroke_eit.training.studies.runner import reproduce
 
 NAMES = {"paper": "coins", "model": "guess", "input": "none", "test_set": "fair", "noise": "none"}
+
+
+def toss(split, rng):
+    return {"bleed": np.arange(10) % 2 == 0}
 
 
 class Coins(Paper):
     """Its second job fails while the file `broken` exists, and each job leaves a mark when it runs."""
 
     name, title, about = "coins", "Coins", "Tossed."
-    simulation = ()
 
     def __init__(self, folder):
         super().__init__("small")
-        self.folder, self.shards = folder, {"test": 2}
-
-    def simulate(self, split, rng):
-        return {"bleed": np.arange(10) % 2 == 0}
+        self.folder, self.shards, self.simulate = folder, {"test": 2}, partial(toss)
 
     def jobs(self):
         return {"first": self.first, "second": self.second}

@@ -8,13 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from edge.disc import orders
-from edge.reciprocity import Reals
-from edge.vhed import MODES, Solver
-from training.disc.population import SHAPES, Head, Lesion, draw_head
-from training.disc.solver import dn_matrix
-from training.studies.agnelli.noise import perturbed
-from training.studies.paper import Plot
+from stroke_eit.arrays import Reals
+from stroke_eit.edge.scans.disc import orders
+from stroke_eit.edge.vhed import MODES, Solver
+from stroke_eit.training.simulation.disc.population import SHAPES, Head, Lesion, draw_head
+from stroke_eit.training.simulation.disc.solver import dn_matrix
+from stroke_eit.training.studies.agnelli.noise import perturbed
+from stroke_eit.training.studies.paper import Plot
 
 X = np.linspace(-1, 1, 401)
 GRID = X + 1j * X[:, None]

@@ -11,21 +11,20 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from edge.channels import usable
-from edge.disc import electrode_basis, measure, orders, uniform_impedance
-from edge.features.planar import PlanarExtractor, PlanarFeatures
-from edge.features.published import profile_rows
-from edge.reciprocity import Reals
-from edge.vhed import MODES
-from firmware_interface.pattern import Pattern
-from training.disc.network import dense
-from training.disc.population import TILT
-from training.disc.solver import turned
-from training.loop import Schedule, fit, fit_rows
-from training.network import ShapeAndSize
+from stroke_eit.arrays import Indices, Reals
+from stroke_eit.edge.features.planar import PlanarExtractor, PlanarFeatures
+from stroke_eit.edge.features.published import profile_rows
+from stroke_eit.edge.scans.channels import usable
+from stroke_eit.edge.scans.disc import electrode_basis, measure, orders, uniform_impedance
+from stroke_eit.edge.vhed import MODES
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.training.learning.loop import Schedule, fit, fit_rows
+from stroke_eit.training.learning.network import ShapeAndSize
+from stroke_eit.training.recipes.disc.network import dense
+from stroke_eit.training.simulation.disc.population import TILT
+from stroke_eit.training.simulation.disc.solver import turned
 
 Inputs = NDArray[np.float32]
-Indices = NDArray[np.intp]
 
 POOL = 600  # heads; all the large CNN's pictures together would take a gigabyte
 FEATURES, RING = PlanarFeatures(), 32

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from edge.reciprocity import Reals
+from stroke_eit.arrays import Reals
 
 
 class Noise(NamedTuple):

@@ -7,19 +7,18 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from edge.reciprocity import Reals
-from training.disc.population import SHAPES, draw_head
-from training.disc.solver import SIMULATOR, dn_matrix
-from training.loop import predict
-from training.recipe import Shard
-from training.shards import generator
-from training.studies.agnelli import methods
-from training.studies.agnelli.figures import figures
-from training.studies.agnelli.methods import POOL, Convolutional, Dense, Indices, Method, Ours
-from training.studies.agnelli.noise import NOISES, Noise
-from training.studies.agnelli.tables import published
-from training.studies.paper import Job, Load, Model, Paper
-from training.studies.row import Row
+from stroke_eit.arrays import Indices, Reals
+from stroke_eit.training.learning.loop import predict
+from stroke_eit.training.simulation.disc.population import SHAPES, draw_head
+from stroke_eit.training.simulation.disc.solver import dn_matrix
+from stroke_eit.training.simulation.shards import Shard, generator
+from stroke_eit.training.studies.agnelli import methods
+from stroke_eit.training.studies.agnelli.figures import figures
+from stroke_eit.training.studies.agnelli.methods import POOL, Convolutional, Dense, Method, Ours
+from stroke_eit.training.studies.agnelli.noise import NOISES, Noise
+from stroke_eit.training.studies.agnelli.tables import published
+from stroke_eit.training.studies.paper import Job, Load, Model, Paper
+from stroke_eit.training.studies.row import Row
 
 HEADS_PER_SHARD, FOLDS = 250, 5
 EXPORTED = Noise(-2, "ND")
@@ -55,13 +54,18 @@ class Trial(NamedTuple):
     """The heads that each repeat trains on."""
 
 
+def _simulate(split: str, rng: np.random.Generator) -> Shard:
+    shape, bleed = split if split in SHAPES else "circular", np.arange(HEADS_PER_SHARD) % 2 == 1
+    return {"dn": np.array([dn_matrix(draw_head(rng, shape, each)) for each in bleed]), "bleed": bleed}
+
+
 class Agnelli(Paper):
     name = "agnelli"
     title = "Agnelli et al.: classification of stroke using neural networks in EIT"
-    simulation = (*SIMULATOR, repr(HEADS_PER_SHARD))
 
     def __init__(self, size: str) -> None:
         super().__init__(size)
+        self.simulate = partial(_simulate)
         self.plan = plan = SIZES[size]
         most = np.maximum(plan.dense_heads, plan.cnn_heads)
         self.shards = dict(zip(("train", *SHAPES), (-(-most // HEADS_PER_SHARD)).tolist(), strict=True))
@@ -72,10 +76,6 @@ class Agnelli(Paper):
             f"{plan.large_epochs} on VHED profiles. The paper has one figure for each level of noise, which "
             "stands beside both placements."
         )
-
-    def simulate(self, split: str, rng: np.random.Generator) -> Shard:
-        shape, bleed = split if split in SHAPES else "circular", np.arange(HEADS_PER_SHARD) % 2 == 1
-        return {"dn": np.array([dn_matrix(draw_head(rng, shape, each)) for each in bleed]), "bleed": bleed}
 
     def jobs(self) -> dict[str, Job]:
         plan, ours = self.plan, Ours(model="ours", input="ND + VHED", inputs=methods.our_features)

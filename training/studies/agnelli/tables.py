@@ -1,6 +1,6 @@
 """The paper's Tables 2 to 11, as printed."""
 
-from training.studies.row import UNPUBLISHED, Published
+from stroke_eit.training.studies.row import UNPUBLISHED, Published
 
 COLUMNS = [(input, power) for input in ("DN", "VHED") for power in (-5, -3, -2)]
 

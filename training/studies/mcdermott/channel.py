@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.figure import Figure
 
-from edge.features.raw import SKIP_2
-from training.card import table
-from training.shards import generator
-from training.studies.mcdermott.frames import Simulated, draw
-from training.studies.paper import Load, Plot
+from stroke_eit.edge.features.raw import SKIP_2
+from stroke_eit.training.learning.card import table
+from stroke_eit.training.simulation.shards import generator
+from stroke_eit.training.studies.mcdermott.frames import Simulated, draw
+from stroke_eit.training.studies.paper import Load, Plot
 
 FRAMES = 250
 CAPTION = (

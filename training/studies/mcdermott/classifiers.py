@@ -10,22 +10,22 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
+from stroke_eit.training.simulation.head.mirrors import mirrors, spread
 from torch import nn
 
-from edge.channels import usable
-from edge.features.belt import BeltFeatures
-from edge.features.raw import SKIP_2
-from edge.manifest import DISTANCE
-from edge.reciprocity import Reals, design
-from edge.verdict import BLEED, NONE
-from training.examples import Examples
-from training.head.fem.mesh import Singles
-from training.head.mirrors import mirrors, spread
-from training.head.network import BeltNetwork
-from training.loop import Schedule, fit_rows, predict
-from training.metrics import Mask
-from training.objective import Objective, columns
-from training.studies.mcdermott.frames import Frames
+from stroke_eit.arrays import Reals, Singles
+from stroke_eit.edge.features.belt import BeltFeatures
+from stroke_eit.edge.features.raw import SKIP_2
+from stroke_eit.edge.scans.channels import usable
+from stroke_eit.edge.scans.reciprocity import design
+from stroke_eit.edge.verdicts.manifest import DISTANCE
+from stroke_eit.edge.verdicts.verdict import BLEED, NONE
+from stroke_eit.training.learning.examples import Examples
+from stroke_eit.training.learning.loop import Schedule, fit_rows, predict
+from stroke_eit.training.learning.metrics import Mask
+from stroke_eit.training.learning.objective import Objective, columns
+from stroke_eit.training.recipes.head.network import BeltNetwork
+from stroke_eit.training.studies.mcdermott.frames import Frames
 
 Score = Callable[[Reals], Reals]
 

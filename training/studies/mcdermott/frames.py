@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from edge.reciprocity import rms
-from training.head.fem.mesh import Indices, Singles
-from training.metrics import Mask
-from training.studies.mcdermott.heads import PLACES, SHIFTS, VOLUMES
-from training.studies.paper import Load
+from stroke_eit.arrays import Indices, Singles
+from stroke_eit.edge.scans.reciprocity import rms
+from stroke_eit.training.learning.metrics import Mask
+from stroke_eit.training.studies.mcdermott.heads import PLACES, SHIFTS, VOLUMES
+from stroke_eit.training.studies.paper import Load
 
 
 class Frames(NamedTuple):

@@ -5,15 +5,12 @@ from itertools import product
 
 import numpy as np
 from numpy.random import Generator
-
-from edge.features.raw import SKIP_2
-from edge.reciprocity import design
-from training.head.cases import BLEED_CORRECTION
-from training.head.fem.cem import Electrodes, transfer
-from training.head.fem.condensation import Greens, Ordering
-from training.head.fem.mesh import BRAIN
-from training.head.fem.updates import Belted, contacts
-from training.head.population.anatomy import (
+from stroke_eit.training.simulation.head.cases import BLEED_CORRECTION
+from stroke_eit.training.simulation.head.fem.cem import Electrodes, transfer
+from stroke_eit.training.simulation.head.fem.condensation import Greens, Ordering
+from stroke_eit.training.simulation.head.fem.mesh import BRAIN
+from stroke_eit.training.simulation.head.fem.updates import ElectrodeResponse, contacts
+from stroke_eit.training.simulation.head.population.anatomy import (
     BELT_HEIGHT,
     SEMI_AXES,
     TWO_LAYER_BRAIN,
@@ -21,10 +18,13 @@ from training.head.population.anatomy import (
     two_layer,
     two_layer_of,
 )
-from training.head.population.belt import Belt
-from training.head.population.lesions import compass_bleeds
-from training.head.population.template import template
-from training.head.simulation import Heads, stacked
+from stroke_eit.training.simulation.head.population.belt import Belt
+from stroke_eit.training.simulation.head.population.lesions import compass_bleeds
+from stroke_eit.training.simulation.head.population.template import template
+
+from stroke_eit.edge.features.raw import SKIP_2
+from stroke_eit.edge.scans.reciprocity import design
+from stroke_eit.training.simulation.head.splits import Heads, stacked
 
 VOLUMES = (30, 60, 20, 10, 5)
 """In mL. Random heads have the first two."""
@@ -63,7 +63,9 @@ def examine(anatomy: Anatomy, belts: list[Electrodes], volumes: Sequence[float])
         stays[nodes] = True
     ordering = Ordering(mesh, stays)
     greens = Greens(ordering, anatomy.sigma[0])
-    heads = [Belted(ordering, greens, on, belt.ohms) for on, belt in zip(touching, belts, strict=True)]
+    heads = [
+        ElectrodeResponse(ordering, greens, on, belt.ohms) for on, belt in zip(touching, belts, strict=True)
+    ]
     healthy = np.array([head.resistance for head in heads])
     changes = np.array([[head.lesion(each.elements, each.extra[0]) for each in bleeds] for head in heads])
     bled = healthy[:, None] + BLEED_CORRECTION * changes

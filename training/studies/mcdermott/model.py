@@ -12,22 +12,22 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from edge.channels import usable
-from edge.features.raw import SKIP_2, RawFeatures
-from edge.manifest import Manifest, ModeSettings, Origin
-from edge.quality import Limits
-from edge.samples import Sample
-from edge.verdict import BLEED, NONE
-from training.calibration import calibrate
-from training.card import results_table
-from training.examples import Examples
-from training.metrics import Scored, summary
-from training.network import Network
-from training.shards import generator
-from training.studies.mcdermott.classifiers import linear_svm
-from training.studies.mcdermott.frames import draw
-from training.studies.paper import Load
-from training.trained import Trained
+from stroke_eit.edge.features.raw import SKIP_2, RawFeatures
+from stroke_eit.edge.scans.channels import usable
+from stroke_eit.edge.scans.faults import Limits
+from stroke_eit.edge.verdicts.manifest import Manifest, ModeSettings, Origin
+from stroke_eit.edge.verdicts.samples import Sample
+from stroke_eit.edge.verdicts.verdict import BLEED, NONE
+from stroke_eit.training.learning.calibration import calibrate
+from stroke_eit.training.learning.card import results_table
+from stroke_eit.training.learning.examples import Examples
+from stroke_eit.training.learning.metrics import Scored, summary
+from stroke_eit.training.learning.network import Network
+from stroke_eit.training.learning.trained import Trained
+from stroke_eit.training.simulation.shards import generator
+from stroke_eit.training.studies.mcdermott.classifiers import linear_svm
+from stroke_eit.training.studies.mcdermott.frames import draw
+from stroke_eit.training.studies.paper import Load
 
 FEATURES = RawFeatures(sort=True)
 LIMITS = Limits(electrodes=(16,), max_lost=0, max_misfit=0.04, max_movement=0.05)

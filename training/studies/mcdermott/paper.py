@@ -4,16 +4,12 @@ import os
 import re
 from functools import partial
 
-from numpy.random import Generator
-
-from training.head.recipe import SIMULATOR
-from training.recipe import Shard
-from training.studies.mcdermott import heads
-from training.studies.mcdermott.channel import largest_difference
-from training.studies.mcdermott.model import svm_model
-from training.studies.mcdermott.studies import SIZES, measured, numerical
-from training.studies.mcdermott.tanks import DATA
-from training.studies.paper import Job, Paper
+from stroke_eit.training.studies.mcdermott import heads
+from stroke_eit.training.studies.mcdermott.channel import largest_difference
+from stroke_eit.training.studies.mcdermott.model import svm_model
+from stroke_eit.training.studies.mcdermott.studies import SIZES, measured, numerical
+from stroke_eit.training.studies.mcdermott.tanks import DATA
+from stroke_eit.training.studies.paper import Job, Paper
 
 ABOUT = (
     "Heads are simulated ellipsoids of two layers. The overall study trains on {0.overall:,} frames (the "
@@ -33,17 +29,14 @@ NO_TANKS = (
 class McDermott(Paper):
     name = "mcdermott"
     title = "McDermott et al. (2018): bleeds by SVM"
-    simulation = (heads.__name__, *(f"training.head.{name}" for name in [*SIMULATOR.split(), "cases"]))
 
     def __init__(self, size: str) -> None:
         super().__init__(size)
+        self.simulate = partial(heads.simulate)
         has_tanks = bool(os.environ.get(DATA))
         self.about = ABOUT.format(SIZES[size]) + (TANKS if has_tanks else NO_TANKS)
         self.shards = {"paper": 1, **dict(zip(heads.MESHES, SIZES[size].shards, strict=True))}
         self._studies = [*numerical(SIZES[size]), *(measured() if has_tanks else ())]
-
-    def simulate(self, split: str, rng: Generator) -> Shard:
-        return heads.simulate(split, rng)
 
     def jobs(self) -> dict[str, Job]:
         studies: dict[str, Job] = {

@@ -9,10 +9,10 @@ from functools import partial
 from itertools import product
 from typing import NamedTuple
 
-from training.studies.mcdermott.frames import Simulated
-from training.studies.mcdermott.heads import PLACES, SHIFTS
-from training.studies.mcdermott.study import ADJUSTED, DEFAULT, RAW, SORTED, Study
-from training.studies.mcdermott.tanks import Measured, kit4, ktc, sciospec
+from stroke_eit.training.studies.mcdermott.frames import Simulated
+from stroke_eit.training.studies.mcdermott.heads import PLACES, SHIFTS
+from stroke_eit.training.studies.mcdermott.study import ADJUSTED, DEFAULT, RAW, SORTED, Study
+from stroke_eit.training.studies.mcdermott.tanks import Measured, kit4, ktc, sciospec
 
 EVERY_DB, PHANTOM_DB = (80, 60, 40, 20), (50,)
 NORTH, INPUTS, POINTS = PLACES[:1], (RAW, SORTED), (DEFAULT, ADJUSTED)

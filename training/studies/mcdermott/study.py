@@ -5,14 +5,21 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edge.reciprocity import Reals
-from training.metrics import Mask
-from training.shards import generator
-from training.studies.mcdermott.classifiers import Score, adjusted, linear_svm, ours, rbf_svm, small_network
-from training.studies.mcdermott.frames import Frames, Simulated, draw
-from training.studies.mcdermott.tanks import Measured
-from training.studies.paper import Load
-from training.studies.row import Published, Row
+from stroke_eit.arrays import Reals
+from stroke_eit.training.learning.metrics import Mask
+from stroke_eit.training.simulation.shards import generator
+from stroke_eit.training.studies.mcdermott.classifiers import (
+    Score,
+    adjusted,
+    linear_svm,
+    ours,
+    rbf_svm,
+    small_network,
+)
+from stroke_eit.training.studies.mcdermott.frames import Frames, Simulated, draw
+from stroke_eit.training.studies.mcdermott.tanks import Measured
+from stroke_eit.training.studies.paper import Load
+from stroke_eit.training.studies.row import Published, Row
 
 DEFAULT, ADJUSTED = "linear SVM", "linear SVM, adjusted"
 RAW, SORTED = "raw frames", "sorted frames"

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.channels import usable
-from edge.features.raw import onto_skip_2
-from edge.reciprocity import Reals
-from firmware_interface.files import read
-from training.studies.paper import Load
+from stroke_eit.arrays import Reals
+from stroke_eit.edge.features.raw import onto_skip_2
+from stroke_eit.edge.scans.channels import usable
+from stroke_eit.firmware_interface.files import read
+from stroke_eit.training.studies.paper import Load
 
 DATA = "STROKE_EIT_DATA"
 

@@ -6,8 +6,8 @@ mkdir -p /var/cache/stroke-eit
 /opt/stroke-eit/bin/python -P - 2> /tmp/log <<'PYTHON' || { cat /tmp/log; exit 1; }
 import matplotlib.font_manager
 
-from edge.bundle import SHIPPED, load_bundle
-from edge.classifier import self_test
+from stroke_eit.edge.verdicts.bundle import SHIPPED, load_bundle
+from stroke_eit.edge.verdicts.classifier import self_test
 
 for path in SHIPPED.glob("*.bundle"):
     self_test(load_bundle(path))

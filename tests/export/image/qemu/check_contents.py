@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from edge.system.programs import run
-from export.image import disk, host, wheels
-from export.image.__main__ import IMAGE, OUT, ROOT_SLOT, TREE
+from stroke_eit.edge.system.programs import run
+from stroke_eit.export.image import disk, host, wheels
+from stroke_eit.export.image.__main__ import IMAGE, OUT, ROOT_SLOT, TREE
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from edge.system.programs import run
-from export.image.__main__ import OUT, ROOT_SLOT, TREE
+from stroke_eit.edge.system.programs import run
+from stroke_eit.export.image.__main__ import OUT, ROOT_SLOT, TREE
 from tests.export.image.qemu.machine import PATIENCE
 
 INIT = """#!/bin/sh -ea

@@ -7,21 +7,21 @@ from dataclasses import replace
 
 import pytest
 
-from edge.bundle import DEFAULT_MODEL, load_bundle
-from edge.classifier import Classifier
-from edge.system import signing
-from edge.system.device import Settings
-from edge.system.programs import run
-from export.image import disk, update
-from export.image.__main__ import IMAGE, KERNEL_SLOT, OUT, ROOT_SLOT, TREE
-from export.image.rootfs import SITE
-from firmware_interface.emulators import Emulator
-from firmware_interface.files import read
-from firmware_interface.settings import load_settings
+from stroke_eit.edge.system import signing
+from stroke_eit.edge.system.device import Settings
+from stroke_eit.edge.system.programs import run
+from stroke_eit.edge.verdicts.bundle import DEFAULT_MODEL, load_bundle
+from stroke_eit.edge.verdicts.classifier import Classifier
+from stroke_eit.export.image import disk, update
+from stroke_eit.export.image.__main__ import IMAGE, KERNEL_SLOT, OUT, ROOT_SLOT, TREE
+from stroke_eit.export.image.rootfs import SITE
+from stroke_eit.firmware_interface.emulators import Emulator
+from stroke_eit.firmware_interface.files import read
+from stroke_eit.firmware_interface.settings import load_settings
 from tests.export.image.qemu.machine import PATIENCE, Machine
 
 MODEL = load_settings(OUT / "boot/device.toml", Settings).model or DEFAULT_MODEL
-BUNDLE = load_bundle(TREE / SITE / f"edge/models/{MODEL}.bundle")
+BUNDLE = load_bundle(TREE / SITE / f"stroke_eit/edge/models/{MODEL}.bundle")
 RECORDINGS = [sample.frames for sample in BUNDLE.samples if not sample.reference][:3]
 HOME = "/var/lib/stroke-eit"
 NO_WIFI = "No Wi-Fi chip was found."  # QEMU has none

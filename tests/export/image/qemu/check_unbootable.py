@@ -2,11 +2,11 @@
 
 import pytest
 
-from edge.bundle import load_bundle
-from edge.system.programs import run
-from export.image.__main__ import IMAGE, KERNEL_SLOT
-from export.image.disk import extent
-from firmware_interface.emulators import Emulator, WireFirmware
+from stroke_eit.edge.system.programs import run
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.export.image.__main__ import IMAGE, KERNEL_SLOT
+from stroke_eit.export.image.disk import extent
+from stroke_eit.firmware_interface.emulators import Emulator, WireFirmware
 from tests.export.image.qemu.machine import Machine
 
 

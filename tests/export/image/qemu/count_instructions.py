@@ -6,11 +6,11 @@ from time import perf_counter_ns
 
 import numpy as np
 
-from edge.bundle import SHIPPED, load_bundle
-from edge.classifier import Classifier
-from edge.daemon.service import WINDOW
-from firmware_interface.emulators import WireFirmware
-from firmware_interface.protocols.wire import Kind, Parser, packet
+from stroke_eit.edge.daemon.service import WINDOW
+from stroke_eit.edge.verdicts.bundle import SHIPPED, load_bundle
+from stroke_eit.edge.verdicts.classifier import Classifier
+from stroke_eit.firmware_interface.emulators import WireFirmware
+from stroke_eit.firmware_interface.protocols.wire import Kind, Parser, packet
 
 
 def instructions(job):

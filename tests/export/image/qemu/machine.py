@@ -8,9 +8,9 @@ import subprocess
 import time
 from itertools import count
 
-from edge.system.programs import run
-from export.image.disk import extent
-from export.image.rootfs import FILES
+from stroke_eit.edge.system.programs import run
+from stroke_eit.export.image.disk import extent
+from stroke_eit.export.image.rootfs import FILES
 
 PATIENCE = 1800
 MINI_UART = "/soc/serial@7e215040"

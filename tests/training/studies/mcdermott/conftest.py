@@ -1,7 +1,7 @@
 import pytest
 
-from training.shards import generator
-from training.studies.mcdermott import heads
+from stroke_eit.training.simulation.shards import generator
+from stroke_eit.training.studies.mcdermott import heads
 
 
 @pytest.fixture(scope="package")

@@ -4,20 +4,20 @@ import numpy as np
 import pytest
 from msgspec import structs
 
-from edge.bundle import load_bundle
-from edge.classifier import Classifier
-from edge.daemon.service import Daemon
-from edge.daemon.sitting import Sitting
-from edge.features.raw import SKIP_2
-from edge.home import home
-from edge.samples import Sample
-from export.studies import export_model
-from firmware_interface.emulators import Emulator
-from firmware_interface.profile import Profile
+from stroke_eit.edge.daemon.exam import OpenExam
+from stroke_eit.edge.daemon.service import Daemon
+from stroke_eit.edge.features.raw import SKIP_2
+from stroke_eit.edge.home import home
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.edge.verdicts.classifier import Classifier
+from stroke_eit.edge.verdicts.samples import Sample
+from stroke_eit.export.studies import export_model
+from stroke_eit.firmware_interface.emulators import Emulator
+from stroke_eit.firmware_interface.profile import Profile
+from stroke_eit.training.studies.mcdermott.frames import draw
+from stroke_eit.training.studies.mcdermott.model import svm_model
 from tests.edge.daemon.rig import Rig, running
 from tests.tanks import dead
-from training.studies.mcdermott.frames import draw
-from training.studies.mcdermott.model import svm_model
 
 
 @pytest.fixture(scope="module")
@@ -67,8 +67,8 @@ def test_it_gives_no_finding_on_a_head_with_a_skull_or_with_a_dead_electrode(pat
 def test_the_daemon_runs_it(path):
     samples = {sample.name: sample.frames for sample in load_bundle(path).samples}
     with Emulator(samples["healthy"], rate=100) as emulator:
-        sitting = Sitting.first(home(), str(path), "onnxruntime", "unstated")
-        rig = Rig(Daemon(sitting, Profile(port=str(emulator.port), timeout_seconds=60)), emulator)
+        exam = OpenExam.first(home(), str(path), "onnxruntime", "unstated")
+        rig = Rig(Daemon(exam, Profile(port=str(emulator.port), timeout_seconds=60)), emulator)
         rig.daemon.report = rig.readings.append
         with running(rig.daemon):
             found = {name: rig.scan(frames).verdict.verdict for name, frames in samples.items()}

@@ -2,25 +2,25 @@ import re
 
 import numpy as np
 import pytest
+from stroke_eit.training.simulation.head.cases import BLEED_CORRECTION
+from stroke_eit.training.simulation.head.population.anatomy import two_layer
+from stroke_eit.training.simulation.head.population.belt import Belt
+from stroke_eit.training.simulation.head.population.lesions import compass_bleeds
+from stroke_eit.training.simulation.head.population.template import template
+from stroke_eit.training.simulation.head.sampler import sample
 
-from edge.channels import usable
-from edge.features.raw import SKIP_2
-from edge.reciprocity import design, rms
-from firmware_interface.files import read
-from training.head.cases import BLEED_CORRECTION
-from training.head.population.anatomy import two_layer
-from training.head.population.belt import Belt
-from training.head.population.lesions import compass_bleeds
-from training.head.population.template import template
-from training.head.sampler import sample
-from training.studies.mcdermott import heads
-from training.studies.mcdermott.channel import largest_difference
-from training.studies.mcdermott.classifiers import adjusted, mirror_images
-from training.studies.mcdermott.frames import Frames, Simulated, draw
-from training.studies.mcdermott.paper import McDermott
-from training.studies.mcdermott.studies import SIZES, measured, numerical
-from training.studies.mcdermott.study import ADJUSTED, DEFAULT, RAW, SORTED, cascade
-from training.studies.mcdermott.tanks import DATA, kit4
+from stroke_eit.edge.features.raw import SKIP_2
+from stroke_eit.edge.scans.channels import usable
+from stroke_eit.edge.scans.reciprocity import design, rms
+from stroke_eit.firmware_interface.files import read
+from stroke_eit.training.studies.mcdermott import heads
+from stroke_eit.training.studies.mcdermott.channel import largest_difference
+from stroke_eit.training.studies.mcdermott.classifiers import adjusted, mirror_images
+from stroke_eit.training.studies.mcdermott.frames import Frames, Simulated, draw
+from stroke_eit.training.studies.mcdermott.paper import McDermott
+from stroke_eit.training.studies.mcdermott.studies import SIZES, measured, numerical
+from stroke_eit.training.studies.mcdermott.study import ADJUSTED, DEFAULT, RAW, SORTED, cascade
+from stroke_eit.training.studies.mcdermott.tanks import DATA, kit4
 
 STUDIES = {study.name: study for study in [*numerical(SIZES["small"]), *measured()]}
 

@@ -1,0 +1,1 @@
+"""Following one head over time."""

@@ -1,0 +1,1 @@
+"""A stored exam as CSV, JSON or a printable report."""

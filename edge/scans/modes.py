@@ -1,0 +1,5 @@
+"""What a scan is compared with: nothing, its own lower frequency, or a baseline."""
+
+from typing import Literal
+
+Mode = Literal["single", "two_frequency", "change"]

@@ -1,0 +1,1 @@
+"""Decides whether frames can carry a verdict, and says what to fix when they cannot."""

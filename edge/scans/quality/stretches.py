@@ -1,0 +1,93 @@
+"""Cutting a stream into steady stretches, each of which is averaged and judged alone."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from stroke_eit.arrays import Reals
+from stroke_eit.edge.scans.channels import Channels
+from stroke_eit.edge.scans.faults import Limits
+from stroke_eit.edge.scans.reciprocity import reciprocity, rms
+from stroke_eit.firmware_interface.frame import Frame
+
+LONGEST = 32  # frames; so a late change is never diluted by a long recording, and memory is bounded
+PASSING = 2  # frames; a disturbance this short, after which all is as it was, is left out
+FROZEN = 3  # frames; real noise never repeats this often
+SAME = 2.0  # frames of one steady state lie within this many times the noise of their difference
+NEGLIGIBLE = 1e-5  # of the rms
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    frames: int
+    ohms: Reals
+    """The mean of every recorded channel."""
+    amperes: Reals | float
+    tolerance: float = 0.0
+    fault: str = ""
+
+
+def stretches(frames: Iterable[Frame], channels: Channels, limits: Limits) -> Iterator[Stretch]:
+    """All the frames must have the pattern `channels.recorded`."""
+    settled: Stretch | None = None
+    brief: list[Stretch] = []
+    for block in _blocks(iter(frames)):
+        for stretch in _split(block, channels, limits):
+            if settled and sum(each.frames for each in brief) + stretch.frames <= PASSING:
+                brief.append(stretch)
+                continue
+            if not (settled and brief and _alike(settled, stretch, channels)):
+                yield from brief
+            yield stretch
+            settled, brief = stretch if stretch.frames > PASSING else None, []
+    yield from brief
+
+
+def _blocks(frames: Iterator[Frame]) -> Iterator[list[Frame]]:
+    """Blocks of `LONGEST` frames. A short last block joins the one before it."""
+    block = list(islice(frames, LONGEST))
+    while len(following := list(islice(frames, LONGEST))) >= LONGEST / 2:
+        yield block
+        block = following
+    yield block + following
+
+
+def _split(block: list[Frame], channels: Channels, limits: Limits) -> Iterator[Stretch]:
+    amperes = block[0].amperes
+    if len(block) == 1:
+        yield Stretch(1, block[0].ohms, amperes)
+        return
+    recorded = np.array([frame.ohms for frame in block])
+    ohms = channels.take(recorded)
+    steps = np.diff(ohms, axis=0)
+    sampled = steps[:: 1 + len(steps) // 8]
+    # A true change is reciprocal, so it does not count as noise.
+    fit = reciprocity(channels.pattern)
+    noise = _spread(fit.residual(sampled)) * fit.noise_per_residual
+    size = _spread(ohms[:: 1 + len(ohms) // 3])
+    tolerance = np.fmax(SAME * noise, NEGLIGIBLE * size)
+    movement = _spread(sampled) if len(block) > 4 else 0.0
+
+    start = 0
+    while start < len(block):
+        alike = rms(ohms[start + 1 :] - ohms[start]) <= tolerance
+        end = len(block) if alike.all() else start + 1 + int(alike.argmin())
+        fault = ""
+        if movement > np.hypot(tolerance, limits.max_movement * size):
+            fault = f"too much movement ({movement / size:.0%} a frame): keep the belt and the leads still"
+        elif end - start >= FROZEN and not steps[end - FROZEN : end - 1].any():
+            fault = "the stream is frozen: the same frame repeats exactly. Restart the front end"
+        yield Stretch(end - start, recorded[start:end].mean(axis=0), amperes, tolerance, fault)
+        start = end
+
+
+def _spread(rows: Reals) -> np.float64:
+    """The rms of a typical row. Medians keep a loose electrode or a bad frame from raising it."""
+    medians = np.sort(np.abs(rows))[:, rows.shape[1] // 2]
+    return np.sort(medians)[(len(rows) - 1) // 2] / 0.6745  # the median of |x| for a standard normal x
+
+
+def _alike(before: Stretch, after: Stretch, channels: Channels) -> bool:
+    return after.frames > PASSING and float(rms(channels.take(after.ohms - before.ohms))) <= before.tolerance

@@ -1,0 +1,54 @@
+"""The three inference runtimes behind one call. Each is imported only when it is chosen."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stroke_eit.errors import InputError
+
+Network = Callable[[NDArray[np.float32]], NDArray[np.float32]]
+"""(1, features) to (1, outputs)."""
+
+# Each runtime's module, and the kind of file that it runs.
+RUNTIMES = {
+    "onnxruntime": ("onnxruntime", "onnx"),
+    "litert": ("ai_edge_litert.interpreter", "tflite"),
+    "tflite-runtime": ("tflite_runtime.interpreter", "tflite"),
+}
+
+
+def file_kind(runtime: str) -> str:
+    if runtime not in RUNTIMES:
+        raise InputError(f"there is no runtime {runtime!r}; choose from {', '.join(RUNTIMES)}")
+    return RUNTIMES[runtime][1]
+
+
+def open_network(runtime: str, model: bytes) -> Network:
+    name, kind = RUNTIMES[runtime]
+    try:
+        module = import_module(name)
+    except ImportError as error:
+        raise InputError(
+            f"{runtime} is not installed: in a clone, run  pip install '.[{runtime}]'"
+        ) from error
+    try:
+        if kind == "onnx":
+            # One thread: the networks are small, and idle threads would spin.
+            options = module.SessionOptions()
+            options.intra_op_num_threads = options.inter_op_num_threads = 1
+            session = module.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+            return lambda features: session.run(["outputs"], {"features": features})[0]
+        interpreter = module.Interpreter(model_content=model, num_threads=1)
+        interpreter.allocate_tensors()
+    except Exception as error:  # the runtimes' own errors share no narrower base
+        raise InputError(f"{runtime} cannot load the model: {error}") from error
+    entry, result = interpreter.get_input_details()[0]["index"], interpreter.get_output_details()[0]["index"]
+
+    def run(features: NDArray[np.float32]) -> NDArray[np.float32]:
+        interpreter.set_tensor(entry, features)
+        interpreter.invoke()
+        return interpreter.get_tensor(result)
+
+    return run

@@ -1,0 +1,37 @@
+"""The answer, in the form that every interface gives it."""
+
+from typing import Literal
+
+import msgspec
+
+from stroke_eit.edge.scans.modes import Mode
+
+Finding = Literal["none", "ischemia", "bleed"]
+Outcome = Literal["none", "ischemia", "bleed", "inconclusive", "bad_signal"]
+Side = Literal["left", "right"]
+
+CLASSES: tuple[Finding, ...] = ("none", "ischemia", "bleed")
+NONE, ISCHEMIA, BLEED = range(3)
+
+CAUTION: tuple[Outcome, ...] = ("none", "ischemia", "inconclusive", "bad_signal", "bleed")
+"""For combining verdicts: the later wins, so a bleed is excluded only if every part excludes it."""
+URGENCY: tuple[Outcome, ...] = ("none", "bad_signal", "inconclusive", "ischemia", "bleed")
+"""For alarms, the trend and reports: the later is shown first, so a finding outranks any doubt."""
+
+
+class Verdict(msgspec.Struct, frozen=True, kw_only=True):
+    """One line of `--json` output. A `bad_signal` has neither threshold nor probabilities."""
+
+    schema: int = 1
+    verdict: Outcome
+    bleed_excluded: bool = False
+    mode: Mode
+    model: str
+    threshold: float | None = None
+    """A bleed is not excluded at or above this probability."""
+    probabilities: dict[Finding, float] | None = None
+    side: Side | None = None
+    volume_ml: float | None = None
+    covers_ml: float | None = None
+    """The smallest bleed that the verdict speaks for."""
+    reason: str = ""

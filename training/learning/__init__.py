@@ -1,0 +1,1 @@
+"""From simulated shards to a calibrated network, for any recipe."""

@@ -1,0 +1,1 @@
+"""What each shipped model is trained on, and with which network."""

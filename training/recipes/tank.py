@@ -1,0 +1,133 @@
+"""The `tank` model: conductive objects count as a bleed, and resistive ones as ischemia."""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+
+import numpy as np
+from numpy.random import Generator
+
+from stroke_eit.edge.features import FeatureSettings
+from stroke_eit.edge.features.base import Extractor
+from stroke_eit.edge.features.planar import PlanarFeatures
+from stroke_eit.edge.scans.channels import usable
+from stroke_eit.edge.scans.disc import measure
+from stroke_eit.edge.scans.faults import Limits
+from stroke_eit.edge.scans.modes import Mode
+from stroke_eit.edge.scans.quality.rank import belt_rank
+from stroke_eit.edge.verdicts.samples import Sample
+from stroke_eit.edge.verdicts.verdict import CLASSES, NONE
+from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.profile import Profile
+from stroke_eit.training.learning.examples import Examples
+from stroke_eit.training.learning.loop import Schedule
+from stroke_eit.training.learning.network import Network, ShapeAndSize
+from stroke_eit.training.learning.objective import Objective
+from stroke_eit.training.learning.recipe import ModePlan, Recipe
+from stroke_eit.training.simulation.shards import Shard
+from stroke_eit.training.simulation.tank import population
+from stroke_eit.training.simulation.tank.device import BenchErrors
+from stroke_eit.training.simulation.tank.patterns import bench_patterns
+
+FEATURES = PlanarFeatures()
+SIZES = {"small": (8, 2, 6), "default": (80, 12, 7), "full": (320, 32, 8)}  # training shards, others, epochs
+TANKS_PER_SHARD = 400
+COVERS: dict[Mode, float] = {"single": 0.01, "change": 0.005}
+SNR_BANDS: dict[Mode, tuple[float, ...]] = {"single": (14, 30, 40), "change": (20, 45, 56)}
+SNR_DB = (45, 85)
+
+
+class TankRecipe(Recipe):
+    name = "tank"
+    purpose = "tank"
+    about = (
+        "For the bench: round saline tanks, a quarter of them with a resistive ring or lining, holding up to "
+        "four objects. Any conductive object counts as a bleed, and resistive ones alone as ischemia. A "
+        "verdict covers objects whose share of the area, times |1 - sigma| / (1 + sigma), sums to at least "
+        f"{COVERS['change']} with a reference and {COVERS['single']} without."
+    )
+
+    def __init__(self, size: str = "default", profile: Profile | None = None) -> None:
+        super().__init__(size, profile)
+        self._pattern = profile and usable(own := profile.pattern(), own.frequencies[-1]).pattern
+        electrodes = (self._pattern.electrodes,) if self._pattern else (16, 32)
+        min_rank = belt_rank(self._pattern) if self._pattern else 96
+        self.limits = Limits(electrodes=electrodes, min_rank=min_rank, max_misfit=0.1, max_movement=0.25)
+        train, others, epochs = SIZES[size]
+        self.shards = {"train": train, "calibration": others, "test": others}
+        self.simulate = partial(population.shard, electrodes, TANKS_PER_SHARD)
+        schedule = Schedule(epochs=epochs, pool=min(20, train), passes=2)
+        tests = {"all electrodes": "test", "electrodes lost": "test"}
+        self.modes = {
+            mode: ModePlan(
+                hz=((0, 1e9),),
+                snr_bands=bands,
+                schedule=schedule,
+                objective=Objective(faint_weight=0.2),
+                tests=tests,
+            )
+            for mode, bands in SNR_BANDS.items()
+        }
+
+    def features(self, shards: Iterator[Shard]) -> FeatureSettings:
+        return FEATURES
+
+    def observe(
+        self, shard: Shard, features: FeatureSettings, mode: Mode, condition: str, rng: Generator
+    ) -> Examples:
+        losses = {
+            "train": [0, rng.choice(3)],
+            "calibration": [0, 0, 1, 2] * 2,
+            "all electrodes": [0] * 4,
+            "electrodes lost": [1, 2],
+        }
+        return Examples.join(self._through_one_pattern(shard, mode, lost, rng) for lost in losses[condition])
+
+    def _through_one_pattern(self, shard: Shard, mode: Mode, lost: int, rng: Generator) -> Examples:
+        tanks, classes, n, _ = shard["cases"].shape
+        patterns = [self._pattern] if self._pattern else bench_patterns(n)
+        pattern = patterns[rng.integers(len(patterns))]
+        subject, label = np.divmod(np.arange(tanks * classes), classes)
+        turned = np.roll(np.arange(n)[:: rng.choice([-1, 1])], rng.integers(n))
+        before, after = (
+            z[:, turned[:, None], turned]
+            for z in (shard["reference"][subject], shard["cases"][subject, label])
+        )
+
+        device, snr_db = BenchErrors.draw(rng, pattern, len(label)), rng.uniform(*SNR_DB, len(label))
+        reference = None
+        if mode == "change":
+            unchanged = (label == NONE) & (rng.random(len(label)) < 0.2)
+            before[unchanged] = after[unchanged]
+            reference = device.drifted(rng, pattern).read(rng, pattern, before, snr_db)
+        gone = frozenset(rng.choice(n, lost, replace=False).tolist())
+        extract = FEATURES.extractor(pattern, gone, mode) if lost else _intact_extractor(pattern)
+        return Examples.of(
+            extract(device.read(rng, pattern, after, snr_db), reference),
+            label=label,
+            subject=subject,
+            lost=lost,
+            covered=(label == NONE) | (shard["strength"][subject, label] >= COVERS[mode]),
+            kind=np.where(shard["ringed"][subject], "with a ring or lining", "plain tank"),
+        )
+
+    def network(self, features: FeatureSettings, mode: Mode) -> Network:
+        return ShapeAndSize(FEATURES.linear_size + FEATURES.vhed_size, FEATURES.context_size)
+
+    def ablations(self, features: FeatureSettings, mode: Mode) -> dict[str, Network]:
+        return {"without VHED": ShapeAndSize(FEATURES.linear_size, FEATURES.context_size)}
+
+    def samples(self, rng: Generator) -> Iterator[Sample]:
+        pattern = self._pattern or Pattern.skip(16)
+        shard = population.simulate(rng, pattern.electrodes, 40)
+        for cases, strengths in zip(
+            shard["cases"][~shard["ringed"]], shard["strength"][~shard["ringed"]], strict=True
+        ):
+            for label, name in enumerate(CLASSES):
+                if label == NONE or strengths[label] > 3 * COVERS["single"]:
+                    ohms = measure(pattern, cases[label]) * (1 + 0.003 * rng.normal(size=pattern.channels))
+                    yield Sample.of(name, name, pattern, ohms, None)
+
+
+@lru_cache(32)
+def _intact_extractor(pattern: Pattern) -> Extractor:
+    return FEATURES.extractor(pattern, frozenset(), "single")

@@ -1,0 +1,1 @@
+"""Solvers, populations and device errors. Nothing here needs torch."""

@@ -1,0 +1,1 @@
+"""Saline tanks: the population, and the errors of bench devices."""

@@ -1,1 +1,0 @@
-"""Saline tanks: the population, the errors of bench devices, and the `tank` recipe."""
