@@ -13,16 +13,37 @@ from stroke_eit.firmware_interface.pattern import Pattern
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """Signed transfer measurements in SI units. Values may be anything; the quality check judges them."""
+    """Signed transfer measurements in SI units. Values may be anything; the quality check judges them.
+
+    Parameters
+    ----------
+    pattern
+        Which electrodes each channel drives and senses, and at what frequency.
+    volts
+        (channels,), rms. Where they are complex, the real part is in phase with the current.
+        NaN marks a channel that was not measured.
+    amperes
+        The rms current through the most strongly driven electrode: one value, or one per channel.
+    seconds
+        The source's own clock, which may wrap or restart.
+    emulated
+        Whether the frame is simulated or replayed, and not from a live subject.
+    current_stated
+        False where nobody stated the current, so that `amperes` is a default and `ohms` has no known scale.
+
+    Examples
+    --------
+    >>> frame = Frame(Pattern.skip(16), np.full(208, 0.002), amperes=0.001)
+    >>> float(frame.ohms[0])
+    2.0
+    """
 
     pattern: Pattern
     volts: NDArray[np.inexact]
-    """(channels,): rms. Where they are complex, the real part is in phase with the current."""
     amperes: NDArray[np.float64] | float
-    """The rms current through the most strongly driven electrode: one value, or one per channel."""
     seconds: float | None = None
-    """The source's own clock, which may wrap or restart. No verdict depends on it."""
     emulated: bool = False
+    current_stated: bool = True
 
     def __post_init__(self) -> None:
         shape = (self.pattern.channels,)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.layout import Layout
 
 MAX_ELECTRODES = 128
 MAX_CHANNELS = 65_535
@@ -19,8 +20,16 @@ MAX_CHANNELS = 65_535
 class Pattern:
     """The channels of a frame. Equal patterns hash alike, so work on one can be cached.
 
-    Electrodes are indexed by *position*: 0 is at the nose, and positions run counter-clockwise seen
+    Electrodes are indexed by *position*. With a `layout`, position p is its place p. Without one they
+    form a ring, or the model's layout: on a ring 0 is at the nose, and positions run counter-clockwise seen
     from above. `numbers` keeps what the user calls each position, for messages and files.
+
+    Make one with `skip`, `from_injections`, `from_quadruples` or `from_currents`.
+
+    Examples
+    --------
+    >>> Pattern.skip(16, 2, hz=[1000])
+    <Pattern of 16 electrodes, 16 injections, 208 channels at 1000 Hz>
     """
 
     drives: NDArray[np.float64]
@@ -33,6 +42,8 @@ class Pattern:
     hz: NDArray[np.float64]
     """(channels,): 0 where the source does not say."""
     numbers: tuple[int, ...]
+    layout: Layout | None = None
+    """Each position's place on the head. None is a ring, or a source that does not say."""
 
     def __post_init__(self) -> None:
         for name, dtype in [
@@ -50,6 +61,10 @@ class Pattern:
             raise InputError("every channel needs one injection, two sensing electrodes and a frequency")
         if self.drives.shape[1:] != (self.electrodes,) or len(set(self.numbers)) != self.electrodes:
             raise InputError(f"each of the {self.electrodes} electrodes needs a number of its own")
+        if self.layout is not None and self.layout.electrodes != self.electrodes:
+            raise InputError(
+                f"the data has {self.electrodes} electrodes, but the layout places {self.layout.electrodes}"
+            )
         if self.injection.min() < 0 or self.injection.max() >= len(self.drives):
             raise InputError("a channel names an injection that the pattern lacks")
         _check_pairs(self.plus, self.minus, self.electrodes, "plus and minus")
@@ -100,6 +115,26 @@ class Pattern:
             distinct[:, 2:], row.ravel()[injection], np.asarray(plus), np.asarray(minus), hz, numbers
         )
         return pattern, amperes[injection]
+
+    @classmethod
+    def from_injections(
+        cls, electrodes: int, pairs: ArrayLike, *, reference: int | None = None, hz: Sequence[float] = (0.0,)
+    ) -> Pattern:
+        """Drive each (source, sink) of `pairs`, counted from 0, and sense on every undriven electrode.
+
+        Each is measured against `reference`, or without one against the next undriven electrode.
+        Frequency changes slowest, then the injection.
+        """
+        rows = []
+        for source, sink in np.asarray(pairs, np.intp).tolist():
+            if reference in (source, sink):
+                raise InputError("the reference electrode cannot carry current")
+            plus = [each for each in range(electrodes) if each not in (source, sink, reference)]
+            minus = plus[1:] + plus[:1] if reference is None else [reference] * len(plus)
+            rows += [(source, sink, *sensing) for sensing in zip(plus, minus, strict=True)]
+        _check_size(electrodes, len(rows) * len(hz))
+        source, sink, pluses, minuses = np.tile(np.transpose(rows), len(hz))
+        return cls.from_quadruples(electrodes, source, sink, pluses, minuses, np.repeat(hz, len(rows)))
 
     @classmethod
     def skip(
@@ -155,7 +190,11 @@ class Pattern:
         """The pattern of those channels alone, chosen by mask or by index."""
         used, injection = np.unique(self.injection[channels], return_inverse=True)
         plus, minus, hz = self.plus[channels], self.minus[channels], self.hz[channels]
-        return Pattern(self.drives[used], injection, plus, minus, hz, self.numbers)
+        return Pattern(self.drives[used], injection, plus, minus, hz, self.numbers, self.layout)
+
+    def with_layout(self, layout: Layout | None) -> Pattern:
+        """The same channels, with position p at the layout's place p."""
+        return self if layout == self.layout else replace(self, layout=layout)
 
     def placed(self, numbers: Sequence[int]) -> Pattern:
         """The same channels, on a ring where position p holds the electrode numbered `numbers[p]`."""
@@ -164,12 +203,13 @@ class Pattern:
         old = np.array([self.numbers.index(number) for number in numbers])
         new = np.argsort(old)
         drives, plus, minus = self.drives[:, old], new[self.plus], new[self.minus]
-        return replace(self, drives=drives, plus=plus, minus=minus, numbers=tuple(numbers))
+        layout = self.layout and self.layout.select(old)
+        return replace(self, drives=drives, plus=plus, minus=minus, numbers=tuple(numbers), layout=layout)
 
     @cached_property
     def _key(self) -> tuple[object, ...]:
         arrays = self.drives, self.injection, self.plus, self.minus, self.hz
-        return self.numbers, *(array.tobytes() for array in arrays)
+        return self.numbers, self.layout, *(array.tobytes() for array in arrays)
 
     def __repr__(self) -> str:
         sizes = f"{self.electrodes} electrodes, {len(self.drives)} injections, {self.channels} channels"

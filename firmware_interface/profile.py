@@ -20,6 +20,10 @@ Number = Annotated[int, Meta(ge=1, le=MAX_ELECTRODES)]
 Skip = Annotated[int, Meta(ge=0, le=MAX_ELECTRODES - 2)]
 
 
+class _Default(float):
+    """A number that nobody gave."""
+
+
 class Gpio(msgspec.Struct, frozen=True, kw_only=True):
     """Lines of one GPIO chip. On a Raspberry Pi they are the BCM numbers."""
 
@@ -29,7 +33,7 @@ class Gpio(msgspec.Struct, frozen=True, kw_only=True):
     data_ready: Line | None = None
 
 
-class Profile(msgspec.Struct, frozen=True, kw_only=True):
+class Profile(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     version: Annotated[int, Meta(ge=1)] = 1
     subject: Subject = "unstated"
 
@@ -49,7 +53,7 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
     skip: Skip = 0
     sense_skip: Skip | None = None
     hz: Annotated[tuple[Annotated[float, Meta(ge=1, le=1e8)], ...], Meta(max_length=64)] = ()
-    amperes_rms: Annotated[float, Meta(ge=1e-9, le=1)] = 1e-4
+    amperes_rms: Annotated[float, Meta(ge=1e-9, le=1)] = _Default(1e-4)
     frames_per_second: Annotated[float, Meta(ge=0.1, le=1000)] = 10.0
     lowest_load_ohms: Annotated[float, Meta(gt=0, le=1e9)] | None = None
 
@@ -64,6 +68,11 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
             raise InputError("hz lists a frequency twice")
         if self.numbering or self.electrodes:
             self.ring(self.electrodes or len(self.numbering))
+
+    @property
+    def current_stated(self) -> bool:
+        """Whether `amperes_rms` was given. If not, it is 0.1 mA: safe to command, but no scale for data."""
+        return not isinstance(self.amperes_rms, _Default)
 
     def ring(self, electrodes: int) -> tuple[int, ...] | None:
         """The electrode numbers counter-clockwise from the nose, or None where the profile does not say."""

@@ -1,3 +1,6 @@
+import pickle
+
+import msgspec
 import pytest
 
 from stroke_eit.errors import InputError
@@ -83,3 +86,12 @@ def test_placing_moves_electrodes_once_and_supplies_a_missing_frequency():
     assert placed.pattern.frequencies == (2000,)
     assert place(placed).pattern == placed.pattern
     assert place(disc(Pattern.skip(8, hz=[50]))).pattern.frequencies == (50,)
+
+
+def test_a_profile_knows_whether_the_current_was_given(tmp_path):
+    (path := tmp_path / "device.toml").write_text("amperes_rms = 0.0001")
+    assert load_profile(path).current_stated and Profile(amperes_rms=1e-4).current_stated
+    unstated = msgspec.structs.replace(Profile(), port="/dev/ttyACM0")
+    stored = msgspec.json.decode(msgspec.json.encode(unstated), type=Profile)
+    for profile in unstated, stored, pickle.loads(pickle.dumps(unstated)):
+        assert not profile.current_stated and profile.amperes_rms == 1e-4
