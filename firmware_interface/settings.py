@@ -10,6 +10,7 @@ import msgspec
 from msgspec import inspect
 
 from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.encoding import open_text
 
 MAX_CHARACTERS = 65_536
 Schema = TypeVar("Schema", bound=msgspec.Struct)
@@ -17,12 +18,10 @@ Schema = TypeVar("Schema", bound=msgspec.Struct)
 
 def load_settings(path: str | PathLike[str], schema: type[Schema]) -> Schema:
     try:
-        with Path(path).open(encoding="utf-8-sig") as file:
+        with open_text(Path(path)) as file:
             return parse_settings(file.read(MAX_CHARACTERS + 1), schema)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 

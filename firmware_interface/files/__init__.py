@@ -31,7 +31,7 @@ class Format:
 RECORDING = Format("stroke-eit recording", ":_read_recording")
 OPENINGS = {
     re.escape(recording.SIGNATURE): RECORDING,
-    rb"MATLAB 5": Format("MATLAB (KIT4, KTC2023 or bare values)", "matlab:read_matlab"),
+    rb"MATLAB [57]": Format("MATLAB (KIT4, KTC2023 or bare values)", "matlab:read_matlab"),
     rb"\x89HDF": Format("Sciospec HDF5", "sciospec:read_h5"),
     rb"\x93NUMPY": Format("bare values (NumPy)", "vectors:read_npy"),
     rb"\0\0\0[\x01-\x09]|[\x01-\x09]\0\0\0": Format("Swisstom .eit", "swisstom:read_swisstom"),
@@ -47,8 +47,6 @@ REFUSED = {
         "OpenEIT records magnitudes with no sign or phase, and its stock firmware drives only opposite "
         "electrodes, which spans half of the currents; such data cannot give a DN matrix"
     ),
-    rb"\AMATLAB 7\.3": "MATLAB's version 7.3 files are not read: save it with the option -v7",
-    rb"\A(\xff\xfe|\xfe\xff)": "it is UTF-16 text: save it as CSV in UTF-8",
     rb"\A(PK\x03\x04|\xd0\xcf\x11\xe0|\x1f\x8b)": "it is a workbook or archive: save it as CSV, or unpack it",
 }
 

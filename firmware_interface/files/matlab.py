@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stroke_eit.errors import InputError
-from stroke_eit.firmware_interface.files.mat5 import numeric_arrays
+from stroke_eit.firmware_interface.files.matfile import load_mat, numeric_arrays
 from stroke_eit.firmware_interface.files.vectors import frames_of_array
 from stroke_eit.firmware_interface.frame import Frame
 from stroke_eit.firmware_interface.pattern import MAX_ELECTRODES, Pattern
@@ -21,7 +21,7 @@ LAYOUTS = {  # currents, sensing and volts, and whether the electrodes are numbe
 
 
 def read_matlab(path: Path, profile: Profile) -> Iterator[Frame]:
-    arrays = numeric_arrays(path)
+    arrays = numeric_arrays(load_mat(path))
     for names, clockwise in LAYOUTS.items():
         if set(names) <= set(arrays):
             yield _kuopio_frame(*(arrays[name] for name in names), clockwise=clockwise)
@@ -43,7 +43,7 @@ def _kuopio_frame(milliamperes: NDArray, sensing: NDArray, volts: NDArray, *, cl
         and len(milliamperes) == len(sensing)
         and volts.size
         and 4 <= len(sensing) <= MAX_ELECTRODES
-        and volts.shape in [(sensing.shape[1], milliamperes.shape[1]), (volts.size, 1), (1, volts.size)]
+        and volts.shape in [(sensing.shape[1], milliamperes.shape[1]), (volts.size,)]
         and volts.size == milliamperes.shape[1] * sensing.shape[1]
     ):
         raise InputError("the sizes of its currents, measurement pattern and voltages disagree")
@@ -51,7 +51,7 @@ def _kuopio_frame(milliamperes: NDArray, sensing: NDArray, volts: NDArray, *, cl
     electrode = np.arange(len(sensing))[:, None]
     if not np.array_equal(sensing, 1 * (electrode == plus) - (electrode == minus)):
         raise InputError("each column of its measurement pattern must hold one 1 and one -1")
-    volts = volts.ravel(order="F")
+    volts = volts.ravel(order="F") * 1.0
     if not np.isfinite(volts).all():
         raise InputError(f"voltage {np.isfinite(volts).argmin() + 1} is not a finite number")
     injection, pair = np.divmod(np.arange(volts.size), len(plus))

@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.encoding import open_text
+from stroke_eit.firmware_interface.files.columns import Column, find_columns, named_columns
 
 MAX_LINE = 1 << 21
 BLOCK = 1 << 18
@@ -22,11 +24,6 @@ COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$|#+$)")
 """Not a spreadsheet's error, such as #DIV/0! or ####, which would hide a row."""
 UNIT = re.compile(r"[(\[]?(|-|a|v|hz)[)\]]?", re.IGNORECASE)
 """A cell of a blank row, or of a row of units that agree with ours."""
-
-
-def open_text(path: Path) -> IO[str]:
-    """Only numbers and column names matter, so a stray byte in a title does no harm."""
-    return path.open(encoding="utf-8-sig", errors="replace")
 
 
 def read_line(file: IO[str]) -> str:
@@ -50,14 +47,23 @@ def cells(line: str, separator: str) -> list[str]:
         raise InputError(f"a line cannot be split into cells: {error}") from error
 
 
-def named_rows(path: Path, is_header: Callable[[set[str]], bool]) -> list[tuple[int, dict[str, str]]] | None:
-    """A table's rows by lower-case column name, each with its line number. None if it has no header."""
+def named_rows(
+    path: Path, is_header: Callable[[set[str]], bool], columns: Sequence[Column] = ()
+) -> list[tuple[int, dict[str, str]]] | None:
+    """A table's rows by lower-case column name, each with its line number. None if it has no header.
+
+    Each of `columns` is given under its own name, whichever of its names the file uses.
+    """
     try:
         with open_text(path) as file:
             lines = numbered_lines(file)
             for header, separator in ((text, each) for _, text in islice(lines, 100) for each in ",;\t|"):
-                names = [cell.lower() for cell in cells(header, separator)]
+                headings = cells(header, separator)
+                named = named_columns(headings, columns)
+                ours = {each.at: name for name, found in named.items() for each in found}
+                names = [ours.get(at, cell.lower()) for at, cell in enumerate(headings)]
                 if is_header(set(names)):
+                    find_columns(headings, columns)
                     rows = ((line, cells(text, separator)) for line, text in lines if text != header)
                     blank = [""] * len(names)
                     return [

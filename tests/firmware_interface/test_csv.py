@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from stroke_eit.errors import InputError, OutputError
+from stroke_eit.firmware_interface import encoding
 from stroke_eit.firmware_interface.files import read, table, write_csv
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.firmware_interface.profile import Profile
@@ -131,14 +132,14 @@ def test_a_file_that_cannot_be_trusted_is_refused(clean, parse, change, words):
         parse(change(clean))
 
 
-def test_other_encodings(clean, parse):
-    assert len(parse("Cuve d'été, 100 µA\n" + clean, encoding="cp1252")) == 3
-    with pytest.raises(InputError, match="save it as CSV in UTF-8"):
-        parse(clean, encoding="utf-16")
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_each_encoding_that_excel_saves(clean, parse, codec):
+    assert len(parse("Cuve d'été, 100 µA\n" + clean, encoding=codec)) == 3
 
 
 def test_a_large_file_is_streamed_in_bounded_memory_and_must_be_in_order(tmp_path, parse, clean, monkeypatch):
     monkeypatch.setattr(table, "ANY_ORDER_BYTES", 0)
+    monkeypatch.setattr(encoding, "JUDGED_BYTES", 1 << 16)
     write_csv(path := tmp_path / "long.csv", (disc(FRAMES[0].pattern, scale=n + 1) for n in range(3000)))
     tracemalloc.start()
     scales = [round(frame.volts[0] / FRAMES[0].volts[0]) for frame in read(path)]

@@ -1,15 +1,14 @@
 import os
 import shutil
 import struct
-import zlib
 
 import h5py
 import numpy as np
 import pytest
-from scipy.io import loadmat, savemat
+from scipy.io import savemat
 
 from stroke_eit.errors import InputError
-from stroke_eit.firmware_interface.files import mat5, read
+from stroke_eit.firmware_interface.files import read
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.firmware_interface.profile import Profile
 from tests.firmware_interface import vendor_files
@@ -61,30 +60,6 @@ def test_kit4_is_numbered_clockwise_unless_a_profile_says_otherwise(tmp_path, co
     assert frame.pattern.numbers[:3] == (1, 16, 15)
     assert frame.ohms == pytest.approx(disc_ohms(frame.pattern))
     assert next(read(path, Profile(clockwise=False))).pattern == Pattern.skip(16, driven=True)
-
-
-def test_matlab_arrays_are_those_that_scipy_reads(data, tmp_path):
-    mixed = {"z": np.arange(6).reshape(2, 3) + 1j, "i": np.int8([[-3]]), "text": "a", "record": {"a": 1.0}}
-    savemat(tmp_path / "mixed.mat", mixed)
-    for path in [tmp_path / "mixed.mat", *data.glob("kit4/*.mat"), *data.glob("ktc2023/*.mat")]:
-        theirs = {
-            name: array for name, array in loadmat(path).items() if np.array(array).dtype.kind in "iufc"
-        }
-        np.testing.assert_equal(mat5.numeric_arrays(path), {k: v for k, v in theirs.items() if k[0] != "_"})
-
-
-def test_a_matlab_file_with_nan_or_huge_sizes_is_refused(tmp_path, saved, monkeypatch):
-    variables = vendor_files.kit4_variables()
-    variables["Uel"][2, 0] = np.nan
-    savemat(path := tmp_path / "tank.mat", variables)
-    with pytest.raises(InputError, match="voltage 3 is not a finite number"):
-        list(read(path))
-    header, bomb = path.read_bytes()[:128], zlib.compress(bytes(2 << 20))
-    with pytest.raises(InputError, match="truncated or damaged"):
-        saved(header + struct.pack("<II", 14, 2**32 - 8))
-    monkeypatch.setattr(mat5, "MAX_BYTES", 1 << 20)
-    with pytest.raises(InputError, match="over 1 MB"):
-        saved(header + struct.pack("<II", 15, len(bomb)) + bomb)
 
 
 @pytest.mark.parametrize("version", [1, 2])

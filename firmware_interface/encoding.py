@@ -1,0 +1,37 @@
+"""Bytes to text, in the encodings that Excel and Notepad save."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader, FileIO, TextIOWrapper
+from math import inf
+from pathlib import Path
+from typing import IO
+
+from charset_normalizer import from_bytes
+
+from stroke_eit.errors import InputError
+
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+JUDGED_BYTES = 16 << 20
+"""A longer file is streamed in the encoding of its beginning."""
+NOT_TEXT = "it is not text in UTF-8, UTF-16 or Windows-1252"
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[IO[str]]:
+    """The file as text, with no byte-order mark, and with every kind of line end as a newline."""
+    size = max(min(path.stat().st_size, JUDGED_BYTES), 1 << 16)
+    with BufferedReader(FileIO(path), size) as file:
+        try:
+            with TextIOWrapper(file, _encoding(file.peek())) as text:
+                yield text
+        except UnicodeError as error:
+            raise InputError(f"{NOT_TEXT} throughout: save it as UTF-8") from error
+
+
+def _encoding(opening: bytes) -> str:
+    # No threshold: to the library, a table of numbers looks too disorderly to be text.
+    match = from_bytes(opening, cp_isolation=ENCODINGS, threshold=inf, preemptive_behaviour=False).best()
+    if match is None:
+        raise InputError(NOT_TEXT)
+    return match.encoding.replace("utf_8", "utf_8_sig")
