@@ -59,8 +59,7 @@ def test_a_mistake_is_named(load, text, words):
 
 
 def test_an_unreadable_profile_says_why(load, tmp_path):
-    with pytest.raises(InputError, match="save it as UTF-8"):
-        load(CLEAN, "utf-16")
+    assert load(CLEAN, "utf-16") == load(CLEAN)
     with pytest.raises(InputError, match="No such file"):
         load_profile(tmp_path / "absent.toml")
 
