@@ -26,7 +26,7 @@ class Verb(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if (kind := cmd_name.lower()) not in self.list_commands(ctx):
             return None
-        companion = import_module(f"companions.{kind}").COMPANION
+        companion = import_module(f"stroke_eit.companions.{kind}").COMPANION
         return import_module(f"{__name__}.{self.name}").command(companion)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
