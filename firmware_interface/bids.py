@@ -10,7 +10,7 @@ from stroke_eit.arrays import Reals
 from stroke_eit.errors import InputError
 from stroke_eit.firmware_interface import montage
 from stroke_eit.firmware_interface.files.text import named_rows, number
-from stroke_eit.firmware_interface.layout import Layout
+from stroke_eit.firmware_interface.layout import Layout, electrode_index
 from stroke_eit.firmware_interface.pattern import MAX_ELECTRODES
 
 MILLIMETRES = {"m": 1e3, "cm": 10.0, "mm": 1.0}
@@ -53,16 +53,9 @@ def read_layout(path: str | PathLike[str], reference: int | str | None = None) -
         given = np.array([[number(rows[k][1][axis], rows[k][0], axis) for axis in "xyz"] for k in scalp])
         places = np.tile(montage.UNKNOWN_PLACE_MM, (len(rows), 1))
         places[scalp] = _in_head_frame(given, [names[k] for k in scalp], _coordinates(path))
-        return Layout(tuple(places), tuple(names), index)
+        return Layout.with_any_reference(places, names, index)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-
-
-def electrode_index(names: list[str], name: str) -> int:
-    try:
-        return [each.strip().casefold() for each in names].index(name.strip().casefold())
-    except ValueError:
-        raise InputError(f"there is no electrode {name[:40]!r} among the positions") from None
 
 
 def _coordinates(path: Path) -> Coordinates:

@@ -48,11 +48,31 @@ class Frame:
     def __post_init__(self) -> None:
         shape = (self.pattern.channels,)
         if np.shape(self.volts) != shape or np.shape(self.amperes) not in ((), shape):
-            raise InputError(
-                f"the pattern has {shape[0]} channels, but the frame has {np.size(self.volts)} values"
-            )
+            raise _misfit(self.pattern, self.volts)
+
+    def with_volts(self, volts: NDArray[np.inexact], seconds: float | None) -> Frame:
+        """The next frame of a stream."""
+        return self._with(self.pattern, volts, seconds)
+
+    def with_pattern(self, pattern: Pattern) -> Frame:
+        """The same values under another description of their channels."""
+        return self._with(pattern, np.asarray(self.volts), self.seconds)
 
     @property
     def ohms(self) -> NDArray[np.float64]:
         """The in-phase transfer resistance of each channel."""
         return np.divide(self.volts.real, self.amperes, dtype=np.float64)
+
+    def _with(self, pattern: Pattern, volts: NDArray[np.inexact], seconds: float | None) -> Frame:
+        """As `dataclasses.replace`, which takes longer than parsing the frame did."""
+        if not volts.shape == pattern.plus.shape == self.pattern.plus.shape:
+            raise _misfit(pattern, volts)
+        frame = object.__new__(Frame)
+        frame.__dict__.update(self.__dict__, pattern=pattern, volts=volts, seconds=seconds)
+        return frame
+
+
+def _misfit(pattern: Pattern, volts: NDArray[np.inexact]) -> InputError:
+    return InputError(
+        f"the pattern has {pattern.channels} channels, but the frame has {np.size(volts)} values"
+    )

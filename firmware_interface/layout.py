@@ -8,6 +8,7 @@ from os import PathLike
 import msgspec
 import numpy as np
 from msgspec.structs import force_setattr
+from numpy.typing import ArrayLike
 
 from stroke_eit.arrays import Indices, Reals
 from stroke_eit.errors import InputError
@@ -16,6 +17,14 @@ from stroke_eit.firmware_interface.montage import UNKNOWN_PLACE_MM, standard_pla
 MAX_NAME_BYTES = 31
 NEAREST_MM, FARTHEST_MM = 20.0, 300.0
 """No scalp is nearer to the brain's centre than this, nor farther from it."""
+
+
+def electrode_index(names: Sequence[str], name: str) -> int:
+    """Where a name stands among `names`, whatever its case."""
+    try:
+        return [each.strip().casefold() for each in names].index(name.strip().casefold())
+    except ValueError:
+        raise InputError(f"there is no electrode {name[:40]!r} among the positions") from None
 
 
 class Layout(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True):
@@ -57,13 +66,14 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True):
         self._check_places(places)
 
     @classmethod
-    def from_names(cls, names: Sequence[str], reference: int | None = None) -> Layout:
+    def from_names(cls, names: Sequence[str], reference: int | str | None = None) -> Layout:
         """Electrodes at their 10-05 places on an average adult. The reference may have any name."""
+        reference = electrode_index(names, reference) if isinstance(reference, str) else reference
         places = [
             UNKNOWN_PLACE_MM if index == reference else standard_place_mm(name)
             for index, name in enumerate(names)
         ]
-        return cls(tuple(places), tuple(name.strip() for name in names), reference)
+        return cls.with_any_reference(places, [name.strip() for name in names], reference)
 
     @classmethod
     def from_bids(cls, path: str | PathLike[str], reference: int | str | None = None) -> Layout:
@@ -71,6 +81,14 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True):
         from stroke_eit.firmware_interface.bids import read_layout
 
         return read_layout(path, reference)
+
+    @classmethod
+    def with_any_reference(cls, places_mm: ArrayLike, names: Sequence[str], reference: int | None) -> Layout:
+        """As `Layout`, but the reference may also be the electrode after the last, which is then added."""
+        places = list(np.asarray(places_mm))
+        if reference == len(places):
+            places, names = [*places, UNKNOWN_PLACE_MM], names and [*names, "reference"]
+        return cls(tuple(places), tuple(names), reference)
 
     @property
     def electrodes(self) -> int:

@@ -146,16 +146,22 @@ class Pattern:
         hz: Sequence[float] = (0.0,),
         rotating: bool = False,
         driven: bool = False,
+        pairs: ArrayLike | None = None,
     ) -> Pattern:
         """Drive i to i+skip+1 and sense j against j+sense_skip+1, on driven electrodes only if `driven`.
 
         Frequency changes slowest, then i, then j, which starts from electrode 0, or from i if `rotating`.
+        `pairs` lists each (source, sink), counted from 0, in place of the injections that `skip` gives.
         """
         sense_skip = skip if sense_skip is None else sense_skip
-        each, i, j = (grid.ravel() for grid in np.meshgrid(hz, *[np.arange(electrodes)] * 2, indexing="ij"))
-        j = (j + i * rotating) % electrodes
-        sink, minus = (i + skip + 1) % electrodes, (j + sense_skip + 1) % electrodes
-        whole = cls.from_quadruples(electrodes, i, sink, j, minus, each)
+        ring = np.arange(electrodes)
+        sources, sinks = (ring, (ring + skip + 1) % electrodes) if pairs is None else np.transpose(pairs)
+        _check_size(electrodes, len(hz) * len(sources) * electrodes)
+        grids = np.meshgrid(hz, np.arange(len(sources)), ring, indexing="ij")
+        each, i, j = (grid.ravel() for grid in grids)
+        j = (j + sources[i] * rotating) % electrodes
+        minus = (j + sense_skip + 1) % electrodes
+        whole = cls.from_quadruples(electrodes, sources[i], sinks[i], j, minus, each)
         return whole if driven else whole.select(~whole.senses_driven)
 
     @property
@@ -169,6 +175,15 @@ class Pattern:
     @cached_property
     def frequencies(self) -> tuple[float, ...]:
         return tuple(np.unique(self.hz).tolist())
+
+    @cached_property
+    def reference(self) -> int | None:
+        """The position of the reference electrode: the layout's, or one that every channel senses on."""
+        if self.layout is not None and self.layout.reference is not None:
+            return self.layout.reference
+        sensed = np.bincount(np.concatenate([self.plus, self.minus]), minlength=self.electrodes)
+        (found,) = np.nonzero((sensed == self.channels) & ~self.drives.any(axis=0))
+        return int(found[0]) if len(found) == 1 else None
 
     @cached_property
     def currents(self) -> NDArray[np.float64]:

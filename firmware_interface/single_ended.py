@@ -12,16 +12,22 @@ class SingleEnded:
     """Differences around the ring, between consecutive electrodes that an injection leaves undriven.
 
     An injection that drives most electrodes, as a trigonometric one does, keeps every adjacent pair.
+    With a `reference`, counted from 0, each of those electrodes is taken against that one instead.
     """
 
-    def __init__(self, currents: NDArray[np.float64], hz: ArrayLike) -> None:
+    def __init__(self, currents: NDArray[np.float64], hz: ArrayLike, reference: int | None = None) -> None:
         """`currents` is (rows, electrodes) in rms amperes; `hz` is one frequency, or one per row."""
         undriven = currents == 0
         sensed = undriven | (2 * undriven.sum(axis=1, keepdims=True) < currents.shape[1])
+        if reference is not None:
+            sensed[:, reference] = False
         if not sensed.any():
             raise InputError("there is no injection")
         self._row, plus = np.nonzero(sensed)
-        minus = np.concatenate([np.roll(np.flatnonzero(row), -1) for row in sensed])
+        if reference is None:
+            minus = np.concatenate([np.roll(np.flatnonzero(row), -1) for row in sensed])
+        else:
+            minus = np.full_like(plus, reference)
         hz = np.broadcast_to(np.asarray(hz), len(currents))[self._row]
         self.pattern, self._amperes = Pattern.from_currents(currents, self._row, plus, minus, hz)
 

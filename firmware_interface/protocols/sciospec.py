@@ -14,7 +14,7 @@ from stroke_eit.firmware_interface.single_ended import SingleEnded, pair_current
 STATUS, SETUP, OUTPUT, MEASURE = 0x18, 0xB0, 0xB2, 0xB4
 CLEAR, BURST, RATE, FREQUENCIES, CURRENT, INJECTION = range(1, 7)
 MODE, GAIN, SWITCHES, RANGE = 0x08, 0x09, 0x0C, 0x0D
-DONE = 0x83
+BOOTED, DONE = 0x04, 0x83
 REFUSALS = {0x01: "bad syntax", 0x02: "it came incomplete", 0x81: "not carried out", 0x82: "unknown command"}
 GROUP = 16
 READING = struct.Struct(">BBBHI128s")  # group from 1, source, sink, frequency row from 0, ms, potentials
@@ -30,6 +30,11 @@ def message(tag: int, layout: str, *values: object) -> bytes:
 
 
 START, STOP = message(MEASURE, "B", 1), message(MEASURE, "B", 0)
+
+
+def sweep_seconds(injections: int, hz: Sequence[float]) -> float:
+    """The least time that a frame takes: switching, then at each frequency a period or 208 microseconds."""
+    return injections * (651e-6 + sum(42e-6 + max(1 / each, 208e-6) for each in hz))
 
 
 def setup_commands(
@@ -100,11 +105,18 @@ class Parser:
 class Assembler:
     """Gathers readings into frames. The stream marks no frames, so one with a gap is dropped whole."""
 
-    def __init__(self, pairs: Sequence[Pair], hz: Sequence[float], amperes: float, electrodes: int) -> None:
+    def __init__(
+        self,
+        pairs: Sequence[Pair],
+        hz: Sequence[float],
+        amperes: float,
+        electrodes: int,
+        reference: int | None = None,
+    ) -> None:
         if len(pairs) * len(hz) * (electrodes - 2) > MAX_CHANNELS:
             raise InputError(f"its injections and frequencies make more than {MAX_CHANNELS} channels")
         currents = pair_currents(pairs, amperes, electrodes).repeat(len(hz), axis=0)
-        self.channels = SingleEnded(currents, tuple(hz) * len(pairs))
+        self.channels = SingleEnded(currents, tuple(hz) * len(pairs), reference)
         self.lost = 0
         self._rows = len(currents)
         groups = range(1, -(-electrodes // GROUP) + 1)

@@ -12,6 +12,7 @@ import pytest
 
 from stroke_eit.errors import InputError, OutputError
 from stroke_eit.firmware_interface import recording
+from stroke_eit.firmware_interface.cap import cap_pattern
 from stroke_eit.firmware_interface.files import read, write
 from stroke_eit.firmware_interface.frame import Frame
 from stroke_eit.firmware_interface.pattern import Pattern
@@ -53,6 +54,29 @@ def test_every_bit_of_every_frame_comes_back(path):
     assert again[0].pattern is again[1].pattern
 
 
+def test_a_layout_and_an_unstated_current_come_back(path):
+    frames = [disc(cap_pattern()), disc(cap_pattern(), current_stated=False), disc(cap_pattern()), disc()]
+    path.write_bytes(b"".join(recording.encoded(frames)))
+    assert [(each.pattern, each.current_stated) for each in read(path)] == [
+        (each.pattern, each.current_stated) for each in frames
+    ]
+
+
+def test_a_recording_that_is_short_says_so_once(path, caplog):
+    write(path, [disc(SMALL)] * 3)
+    assert len(list(read(path))) == 3 and not caplog.messages
+    rewrite(path, b"".join(list(recording.encoded([disc(SMALL)] * 3))[:3]))
+    assert len(list(read(path))) == len(list(read(path))) == 2
+    with pytest.raises(KeyError), RecordingWriter(other := path.with_name("other.seit")) as writer:
+        writer.append(disc(SMALL))
+        raise KeyError
+    assert len(list(read(other))) == 1
+    assert [message.split(":")[0] for message in caplog.messages] == [
+        f"{path} breaks off after 2 whole frames",
+        f"{other} breaks off after 1 whole frames",
+    ]
+
+
 def test_a_recording_is_private_and_never_replaces_a_file(path):
     write(path, [disc()])
     with pytest.raises(OutputError, match="exists already"):
@@ -85,8 +109,8 @@ def test_a_length_of_gigabytes_and_a_newer_version_are_refused(path):
     path.write_bytes(recording.SIGNATURE + b"\1" + header + struct.pack("<I", crc32(header)) + b"data")
     with pytest.raises(InputError, match="damaged"):
         list(read(path))
-    rewrite(path, recording.SIGNATURE + b"\2")
-    with pytest.raises(InputError, match=r"version is 2.*update"):
+    rewrite(path, recording.SIGNATURE + b"\3")
+    with pytest.raises(InputError, match=r"version is 3.*update"):
         list(read(path))
 
 
