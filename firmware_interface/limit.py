@@ -25,7 +25,27 @@ def share_of_limit(pattern: Pattern, amperes_rms: ArrayLike) -> NDArray[np.float
 
 
 def check_current(pattern: Pattern, amperes_rms: ArrayLike, subject: Subject, remedy: str) -> None:
-    """Refuse a current over the limit, unless the subject is declared to be a phantom."""
+    """Refuse a current over the patient limit, unless the subject is declared to be a phantom.
+
+    Parameters
+    ----------
+    pattern
+        The injections and their frequencies.
+    amperes_rms
+        The current through the most strongly driven electrode: one value, or one per channel.
+    subject
+        The profile's `subject`.
+    remedy
+        How the user can lower the current, for the message.
+
+    Raises
+    ------
+    CurrentLimitError
+
+    Examples
+    --------
+    >>> check_current(Pattern.skip(16, hz=[10_000]), 0.001, "person", "lower amperes_rms")
+    """
     shares = share_of_limit(pattern, amperes_rms)
     worst = shares.argmax()
     if subject == "phantom" or shares[worst] <= 1 + ROUNDING:
@@ -34,6 +54,6 @@ def check_current(pattern: Pattern, amperes_rms: ArrayLike, subject: Subject, re
     limit_ma = 1e3 * limit_amperes_rms(hz)
     raise CurrentLimitError(
         f"{shares[worst] * limit_ma:.4g} mA rms at {f'{hz:g} Hz' if hz else 'an unstated frequency'} is over "
-        f'the patient limit of {limit_ma:.4g} mA rms: {remedy}, or, for a tank, set subject = "phantom" '
-        "in the profile"
+        f'the patient limit of {limit_ma:.4g} mA rms: {remedy}. Only subject = "phantom" in the profile '
+        "lifts it, and never for a head model"
     )

@@ -5,6 +5,7 @@ from time import monotonic
 from periphery import GPIO
 
 from stroke_eit.edge.daemon.status import Status
+from stroke_eit.firmware_interface.gpio import chip_path
 from stroke_eit.firmware_interface.profile import Gpio
 
 
@@ -21,14 +22,14 @@ class Indicator:
     """A line that fails shows in `fault`, and never stops the daemon."""
 
     def __init__(self, gpio: Gpio) -> None:
-        self.fault = ""
+        self.fault, self.chip = "", chip_path(gpio.chip)
         self._lines: dict[str, GPIO] = {}
         for name, line in {"led": gpio.led, "buzzer": gpio.buzzer}.items():
             if line is not None:
                 try:
-                    self._lines[name] = GPIO(gpio.chip, line, "low")
+                    self._lines[name] = GPIO(self.chip, line, "low")
                 except OSError as error:
-                    self._fail(f"{name} on line {line} of {gpio.chip}", error)
+                    self._fail(f"{name} on line {line} of {self.chip}", error)
 
     def show(self, status: Status) -> None:
         self._write(levels(status, monotonic()))

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-enum { VERSION = 1, QUERY = 0x01, START = 0x02, STOP = 0x03, HELLO = 0x81, FRAME = 0x82 };
+enum { VERSION = 1, LAYOUT_VERSION = 2, LAYOUT_FLAG = 4 };
+enum { QUERY = 0x01, START = 0x02, STOP = 0x03, HELLO = 0x81, FRAME = 0x82 };
 #define CRC_SEED UINT32_C(0xFFFFFFFF)
 
 typedef void sink(seit_link *link, uint8_t byte);
@@ -40,11 +41,25 @@ static void put_float(seit_link *link, sink *put, float value) {
     put_integer(link, put, bits, 4);
 }
 
+static void put_layout(seit_link *link, sink *put) {
+    put(link, link->layout->reference);
+    for (int i = 0; i < link->hello->electrodes; i++) {
+        const seit_place *place = &link->layout->places[i];
+        uint8_t length = place->name ? (uint8_t)strlen(place->name) : 0;
+        put_integer(link, put, (uint16_t)place->x, 2);
+        put_integer(link, put, (uint16_t)place->y, 2);
+        put_integer(link, put, (uint16_t)place->z, 2);
+        put(link, length);
+        for (size_t j = 0; j < length; j++) put(link, (uint8_t)place->name[j]);
+    }
+}
+
 static void put_hello(seit_link *link, sink *put) {
     const seit_hello *hello = link->hello;
-    put(link, hello->flags);
+    put(link, (uint8_t)(hello->flags | (link->layout ? LAYOUT_FLAG : 0)));
     put(link, hello->electrodes);
     for (int i = 0; i < hello->electrodes; i++) put(link, hello->ring ? hello->ring[i] : (uint8_t)(i + 1));
+    if (link->layout) put_layout(link, put);
     for (size_t i = 0; i < hello->injection_count; i++) {
         const seit_injection *injection = &hello->injections[i];
         put_float(link, put, injection->hz);
@@ -67,7 +82,7 @@ static void begin_packet(seit_link *link, uint8_t kind) {
     link->write(link->context, &delimiter, 1);
     link->crc = CRC_SEED;
     link->block_size = 1;
-    send_byte(link, VERSION);
+    send_byte(link, kind == HELLO && link->layout ? LAYOUT_VERSION : VERSION);
     send_byte(link, kind);
 }
 
@@ -84,7 +99,12 @@ static void send_hello(seit_link *link) {
 }
 
 void seit_init(seit_link *link, const seit_hello *hello, seit_write *write, void *context) {
-    *link = (seit_link){.write = write, .context = context, .hello = hello, .crc = CRC_SEED};
+    seit_init_with_layout(link, hello, NULL, write, context);
+}
+
+void seit_init_with_layout(seit_link *link, const seit_hello *hello, const seit_layout *layout,
+                           seit_write *write, void *context) {
+    *link = (seit_link){.write = write, .context = context, .hello = hello, .layout = layout, .crc = CRC_SEED};
     put_hello(link, add_to_crc);
     link->hello_id = ~link->crc;
     send_hello(link);

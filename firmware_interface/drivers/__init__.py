@@ -2,7 +2,9 @@
 
 from importlib.metadata import EntryPoint, entry_points
 
-from stroke_eit.errors import SetupError
+from msgspec.structs import replace
+
+from stroke_eit.errors import InputError, SetupError
 from stroke_eit.firmware_interface.drivers.base import Driver, Link
 from stroke_eit.firmware_interface.profile import Profile
 
@@ -17,8 +19,31 @@ BUILT_IN = {
 }
 
 
-def open_driver(profile: Profile) -> Driver:
-    """Open the profile's port. No current flows until `start`. Raises LinkError or SetupError."""
+def open_driver(profile: Profile, *, head_model: bool = False) -> Driver:
+    """Open the profile's port with its driver. No current flows until `start`.
+
+    Parameters
+    ----------
+    profile
+        The device.
+    head_model
+        Whether a head model will judge the frames. The patient's current limit then holds for a phantom too.
+
+    Raises
+    ------
+    LinkError
+        If the port cannot be opened now.
+    SetupError
+        If the profile must change first.
+
+    Examples
+    --------
+    >>> with open_driver(Profile(port="/dev/ttyACM0")) as driver:  # doctest: +SKIP
+    ...     driver.start()
+    ...     frames = driver.receive(timeout=1)
+    """
+    if head_model and profile.subject == "phantom":
+        profile = replace(profile, subject="unstated")
     name = profile.driver.lower()
     targets = (
         BUILT_IN
@@ -31,4 +56,7 @@ def open_driver(profile: Profile) -> Driver:
         driver = EntryPoint(name, targets[name], PLUG_INS).load()
     except (ImportError, AttributeError) as error:
         raise SetupError(f"the driver {name!r} cannot be loaded: {error}") from error
-    return driver(profile)
+    try:
+        return driver(profile)
+    except InputError as error:
+        raise SetupError(str(error)) from error

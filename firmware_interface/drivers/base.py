@@ -13,26 +13,62 @@ from stroke_eit.firmware_interface.profile import Placement, Profile
 
 TICK_SECONDS = 0.1
 """The longest wait for bytes between two chances to keep the current alive."""
+MAX_WINDOW, WINDOW_SECONDS = 8, 12.0
 
 
 class Link(Protocol):
-    """A byte stream to a front end. Its methods raise LinkError."""
+    """A byte stream to a front end, such as `SerialLink`. Its methods raise LinkError.
+
+    Attributes
+    ----------
+    description
+        The port and its settings, for messages.
+
+    Examples
+    --------
+    >>> link.write(b"V\\n")  # doctest: +SKIP
+    >>> reply = link.read(timeout=0.1)  # doctest: +SKIP
+    """
 
     description: str
 
     def read(self, timeout: float) -> bytes:
         """Whatever has come, as soon as anything has; nothing after `timeout` seconds."""
 
-    def write(self, data: bytes) -> None: ...
+    def write(self, data: bytes) -> None:
+        """Send all of `data`."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Give the port up."""
 
 
 class Driver(ABC):
     """A front end, used from one thread. Current flows after `start`, for as long as `receive` is called.
 
-    A subclass supplies `begin`, `decode`, `keep_alive` and `end`, and passes every current that it
-    commands or permits through `stroke_eit.firmware_interface.limit.check_current` first.
+    `open_driver` makes one. A subclass supplies `begin`, `decode`, `keep_alive` and `end`, and passes every
+    current that it commands or permits through `check_current` first.
+
+    Parameters
+    ----------
+    profile
+        The device.
+    link
+        Its open port, which the driver closes.
+    frame_seconds
+        How long one frame takes, or 0 where that is not known.
+
+    Attributes
+    ----------
+    patience_seconds
+        How long a running front end may send no frame: two frames' time and the profile's `timeout_seconds`.
+
+    Examples
+    --------
+    >>> with open_driver(load_profile("device.toml")) as driver:  # doctest: +SKIP
+    ...     driver.start()
+    ...     frames = []
+    ...     while len(frames) < driver.window:
+    ...         frames += driver.receive(timeout=1)
     """
 
     damaged = 0
@@ -40,12 +76,19 @@ class Driver(ABC):
     lost = 0
     """Frames that are known to have been measured, and were not delivered."""
 
-    def __init__(self, profile: Profile, link: Link) -> None:
-        self.profile, self.link = profile, link
+    def __init__(self, profile: Profile, link: Link, frame_seconds: float = 0.0) -> None:
+        self.profile, self.link, self.frame_seconds = profile, link, frame_seconds
         self.running = False
-        self.patience_seconds = profile.timeout_seconds
+        self.patience_seconds = profile.timeout_seconds + 2 * frame_seconds
         self._placement = Placement(profile)
         self._waited, self._heard, self._clock = 0.0, 0, monotonic()
+
+    @property
+    def window(self) -> int:
+        """The frames for one scan: eight, or as many as come in 12 s, but at least one."""
+        if self.frame_seconds * MAX_WINDOW <= WINDOW_SECONDS:
+            return MAX_WINDOW
+        return max(int(WINDOW_SECONDS / self.frame_seconds), 1)
 
     @abstractmethod
     def begin(self) -> None:
@@ -64,12 +107,14 @@ class Driver(ABC):
         """Switch the current off."""
 
     def start(self) -> None:
+        """Set the front end up, and let current flow."""
         if not self.running:
             self._waited, self._heard, self._clock = 0.0, 0, monotonic()
             self.begin()
-            self.running = True
+            self.running, self._waited = True, 0.0
 
     def stop(self) -> None:
+        """Switch the current off. The port stays open."""
         if self.running:
             self.running = False
             self.end()
@@ -96,11 +141,12 @@ class Driver(ABC):
         # A host that stalled let the current lapse; that time is not the front end's silence.
         self._waited += min(now - self._clock, 5 * TICK_SECONDS)
         self._heard, self._clock = self._heard + len(data), now
-        if self._waited > self.patience_seconds:
-            raise LinkError(self._silence())
+        if self._waited > (limit := self.patience_seconds if self.running else self.profile.timeout_seconds):
+            raise LinkError(self._silence(limit))
         return data
 
     def close(self) -> None:
+        """Stop, and give the port up."""
         with suppress(LinkError):
             self.stop()
         self.link.close()
@@ -124,8 +170,8 @@ class Driver(ABC):
         except InputError as error:
             raise SetupError(str(error)) from error
 
-    def _silence(self) -> str:
-        where, seconds, driver = self.link.description, self.patience_seconds, self.profile.driver
+    def _silence(self, seconds: float) -> str:
+        where, driver = self.link.description, self.profile.driver
         if self._heard:
             return (
                 f"{where} sent {self._heard} bytes in {seconds:g} s, but no whole frame for the driver "

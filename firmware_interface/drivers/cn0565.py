@@ -17,8 +17,6 @@ from stroke_eit.firmware_interface.protocols import cn0565
 from stroke_eit.firmware_interface.protocols.cn0565 import Parser, Sweep
 
 VOLTS_RMS = cn0565.VOLTS_PEAK_TO_PEAK / (2 * math.sqrt(2))
-READING_SECONDS = 0.1
-"""Twice the period at which the firmware takes readings."""
 REPEAT_SECONDS = 1.0
 
 
@@ -27,15 +25,18 @@ class Cn0565Driver(Driver):
 
     def __init__(self, profile: Profile) -> None:
         hz = profile.hz or (10_000.0,)
-        electrodes = profile.electrodes or len(profile.numbering) or 16
+        electrodes = profile.electrode_count() or 16
         sense_skip = profile.skip if profile.sense_skip is None else profile.sense_skip
+        if profile.injections or profile.reference_electrode is not None:
+            raise SetupError("a CN0565 takes only skip and sense_skip, not injections or reference_electrode")
         if electrodes not in (8, 16) or max(profile.skip, sense_skip) > electrodes - 2:
             raise SetupError("a CN0565 has 8 or 16 electrodes, and skips at most two fewer")
         if any(each % 1000 or each > 200_000 for each in hz):
             raise SetupError("for a CN0565, hz in the profile must be whole kilohertz, up to 200000")
         self._pattern = Pattern.skip(electrodes, profile.skip, sense_skip=sense_skip, hz=hz)
         _check_voltage_drive(self._pattern, profile)
-        super().__init__(profile, SerialLink(profile, default_baud=230_400))
+        sweeps_seconds = cn0565.READING_SECONDS * self._pattern.channels
+        super().__init__(profile, SerialLink(profile, default_baud=230_400), sweeps_seconds)
         self._commands = [
             cn0565.configure(int(each / 1000), electrodes, profile.skip + 1, sense_skip + 1) for each in hz
         ]
@@ -43,12 +44,19 @@ class Cn0565Driver(Driver):
         self._parser, self._due = Parser(), 0.0
 
     def begin(self) -> None:
-        self.link.write(cn0565.STOP)
-        self._parser, self.patience_seconds = Parser(), self.profile.timeout_seconds
-        while "!O" not in self._parser.feed(self.read(TICK_SECONDS)):
-            pass
+        self._parser, due = Parser(), 0.0
+        replies: list[Sweep | bytes] = []
+        while cn0565.STOPPED not in replies:
+            if cn0565.IIO_REFUSAL in replies:
+                raise SetupError(
+                    "this CN0565 runs the IIO firmware, which stroke-eit cannot use: flash the text "
+                    "firmware, fw_eit_ad5940, which `make EXAMPLE=eit` builds in no-OS's projects/cn0565"
+                )
+            if monotonic() >= due:  # again and again, as opening the port may have reset the board
+                due = monotonic() + REPEAT_SECONDS
+                self.link.write(cn0565.STOP)
+            replies = self._parser.feed(self.read(TICK_SECONDS))
         self._sweeps, self._due = [], 0.0
-        self.patience_seconds += READING_SECONDS * self._pattern.channels
 
     def decode(self, data: bytes) -> list[Frame]:
         frames = []
@@ -56,9 +64,11 @@ class Cn0565Driver(Driver):
             if isinstance(reply, Sweep):
                 frames += self._add(reply.ohms)
                 self._due = 0.0
-            elif reply == "!C OK" and self._due:  # otherwise it answers a repeat for the last frequency
+            elif (
+                reply == cn0565.CONFIGURED and self._due
+            ):  # otherwise it answers a repeat for the last frequency
                 self.link.write(cn0565.MEASURE)
-            elif reply == "!CMD C ERROR":
+            elif reply == cn0565.REFUSED:
                 raise SetupError(
                     "the CN0565 refused its settings: check electrodes, skip and hz in the profile"
                 )
@@ -94,5 +104,6 @@ def _check_voltage_drive(pattern: Pattern, profile: Profile) -> None:
     elif profile.subject != "phantom":
         raise CurrentLimitError(
             "a CN0565 drives a voltage, so only the load bounds its current: in the profile, set "
-            'lowest_load_ohms to the resistance that is always in series, or, for a tank, subject = "phantom"'
+            "lowest_load_ohms to the resistance that is always in series, or, for a tank and no head model, "
+            'subject = "phantom"'
         )

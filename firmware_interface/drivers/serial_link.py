@@ -2,6 +2,7 @@
 
 import errno
 import termios
+import tty
 from pathlib import Path
 from select import POLLIN, poll
 
@@ -13,6 +14,20 @@ from stroke_eit.firmware_interface.profile import Profile
 
 
 class SerialLink:
+    """The profile's serial port as a `Link`: 8N1, with no flow control, and for this program alone.
+
+    Parameters
+    ----------
+    profile
+        Gives `port`, and perhaps `baud`.
+    default_baud
+        Bits a second, where the profile does not say.
+
+    Examples
+    --------
+    >>> link = SerialLink(Profile(port="/dev/ttyACM0"), default_baud=115_200)  # doctest: +SKIP
+    """
+
     def __init__(self, profile: Profile, default_baud: int) -> None:
         port, baud = profile.port, profile.baud or default_baud
         self.description = f"{port} at {baud} baud"
@@ -20,6 +35,7 @@ class SerialLink:
             raise SetupError(f"no port is named: give --port, or port in the profile; {_ports_here()}")
         try:
             self._port = serial.Serial(port, baud, timeout=0, write_timeout=2, exclusive=True)
+            _hold_dtr(self._port.fileno())
         except ValueError as error:
             raise SetupError(f"cannot open {self.description}: {error}; check port and baud") from error
         except (OSError, termios.error) as error:
@@ -48,6 +64,16 @@ class SerialLink:
         return LinkError(
             f"{self._port.port} stopped working: check its cable, and that nothing else reads it"
         )
+
+
+def _hold_dtr(port: int) -> None:
+    """Linux raises DTR at every opening, and the edge resets an Arduino. Left high, it gives no more edges.
+
+    Lowering it would be worse: boards with their own USB send nothing until it is high.
+    """
+    settings = termios.tcgetattr(port)
+    settings[tty.CFLAG] &= ~termios.HUPCL
+    termios.tcsetattr(port, termios.TCSANOW, settings)
 
 
 def explain_open_failure(path: str, code: object, kind: str, if_missing: str) -> str:

@@ -7,6 +7,7 @@ import periphery
 from stroke_eit.errors import LinkError, SetupError
 from stroke_eit.firmware_interface.drivers.serial_link import explain_open_failure
 from stroke_eit.firmware_interface.drivers.wire import WireDriver
+from stroke_eit.firmware_interface.gpio import chip_path
 from stroke_eit.firmware_interface.profile import Profile
 from stroke_eit.firmware_interface.protocols.wire import SPI_BLOCK, spi_block, spi_payload
 
@@ -28,14 +29,13 @@ class SpiLink:
             advice = "on a Raspberry Pi, SPI must be switched on"
             raise LinkError(explain_open_failure(path, error.errno, "SPI device", advice)) from error
         if gpio.data_ready is not None:
+            chip = chip_path(gpio.chip)
             try:
-                self._ready = periphery.GPIO(
-                    gpio.chip, gpio.data_ready, "in", edge="rising", bias="pull_down"
-                )
+                self._ready = periphery.GPIO(chip, gpio.data_ready, "in", edge="rising", bias="pull_down")
             except OSError as error:
                 self._spi.close()
                 raise SetupError(
-                    f"cannot watch line {gpio.data_ready} of {gpio.chip} ({error.strerror}): "
+                    f"cannot watch line {gpio.data_ready} of {chip} ({error.strerror}): "
                     "check [gpio] in the profile, or leave data_ready out to poll"
                 ) from error
 

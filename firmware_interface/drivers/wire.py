@@ -1,5 +1,6 @@
 """Front ends that speak our own protocol."""
 
+import math
 from time import monotonic
 
 from stroke_eit.firmware_interface.drivers.base import Driver, Link
@@ -7,7 +8,8 @@ from stroke_eit.firmware_interface.drivers.serial_link import SerialLink
 from stroke_eit.firmware_interface.frame import Frame
 from stroke_eit.firmware_interface.limit import check_current
 from stroke_eit.firmware_interface.profile import Profile
-from stroke_eit.firmware_interface.protocols.wire import START, Hello, Kind, Parser, packet
+from stroke_eit.firmware_interface.protocols.hello import Hello
+from stroke_eit.firmware_interface.protocols.wire import START, Kind, Parser, packet
 
 LEASE_MS = 2000
 RENEW_SECONDS = 0.5
@@ -19,12 +21,13 @@ class WireDriver(Driver):
     def __init__(self, profile: Profile, link: Link) -> None:
         super().__init__(profile, link)
         self._parser, self._due, self._start = Parser(), 0.0, b""
+        self._stamp = math.inf
 
     def begin(self) -> None:
         while self.read(0):
             pass
         self._parser.restart()
-        self._due = 0.0
+        self._due, self._stamp = 0.0, math.inf
         self.keep_alive()
 
     def decode(self, data: bytes) -> list[Frame]:
@@ -35,6 +38,7 @@ class WireDriver(Driver):
                 self._start, self._due = packet(Kind.START, START.pack(event.id, LEASE_MS)), 0.0
             else:
                 frames.append(event)
+                self._time(event.seconds or 0.0)
         self.damaged, self.lost = parser.packets.damaged, parser.lost
         return frames
 
@@ -45,6 +49,12 @@ class WireDriver(Driver):
 
     def end(self) -> None:
         self.link.write(packet(Kind.STOP))
+
+    def _time(self, stamp: float) -> None:
+        """No hello states the pace, so take the shortest step of the firmware's clock: a pause is no pace."""
+        step, self._stamp = stamp - self._stamp, stamp
+        if 0 < step < (self.frame_seconds or self.profile.timeout_seconds):
+            self.frame_seconds, self.patience_seconds = step, self.profile.timeout_seconds + 2 * step
 
 
 class UartDriver(WireDriver):

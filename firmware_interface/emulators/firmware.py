@@ -12,6 +12,10 @@ class Firmware(Protocol):
     def driving(self) -> bool:
         """Whether current flows."""
 
+    @property
+    def frame_seconds(self) -> float:
+        """How long a sweep takes with the present settings."""
+
     def hear(self, data: bytes, subject: Frame) -> bytes:
         """The reply to bytes from the host."""
 

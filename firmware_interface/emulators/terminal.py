@@ -6,7 +6,6 @@ import os
 import tty
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 from select import POLLIN, POLLOUT, poll
@@ -28,6 +27,7 @@ MAX_BACKLOG = 1 << 20
 class Emulator:
     """Streams `frames` on `port`, `rate` a second, whenever a host asks. Hosts may come and go.
 
+    Without a `rate`, a frame takes as long as the firmware's own sweep.
     Each frame gets fresh seeded noise `snr_db` below its rms, or none for None. The frames repeat if
     `loop`; otherwise they are not kept, and the port falls silent after the last. `tamper` changes
     the bytes on their way out. A host that does not read delays frames, and loses none. `link` is made a
@@ -38,7 +38,7 @@ class Emulator:
         self,
         frames: Iterable[Frame],
         *,
-        rate: float = 20.0,
+        rate: float | None = None,
         snr_db: float | None = 80.0,
         seed: int = 0,
         loop: bool = True,
@@ -48,7 +48,7 @@ class Emulator:
     ) -> None:
         self.firmware = firmware or WireFirmware()
         self.sent = 0
-        self._period, self._snr_db, self._loop, self._tamper = 1 / rate, snr_db, loop, tamper
+        self._rate, self._snr_db, self._loop, self._tamper = rate, snr_db, loop, tamper
         self._random, self._lock, self._unplugged = np.random.default_rng(seed), Lock(), Event()
         self._link = link
         self._failure: Exception | None = None
@@ -115,7 +115,8 @@ class Emulator:
     def _serve(self) -> None:
         backlog, due, port = bytearray(), 0.0, poll()
         while not self._unplugged.is_set():
-            ready = self.firmware.driving and self._subject is not None and not backlog
+            driving = self.firmware.driving
+            ready = driving and self._subject is not None and not backlog
             port.register(self._ours, POLLIN | (POLLOUT if backlog else 0))
             events = port.poll(
                 1e3 * (min(max(due - monotonic(), 0), IDLE_SECONDS) if ready else IDLE_SECONDS)
@@ -124,8 +125,11 @@ class Emulator:
             with self._lock:
                 if self._subject is not None:
                     reply = self.firmware.hear(heard, self._subject)
-                    if ready and self.firmware.driving and (now := monotonic()) >= due:
-                        due = max(due, now - self._period) + self._period
+                    now, period = monotonic(), 1 / self._rate if self._rate else self.firmware.frame_seconds
+                    if not driving and not self._rate:
+                        due = now + period
+                    if ready and self.firmware.driving and now >= due:
+                        due = max(due, now - period) + period
                         reply += self.firmware.measure(self._noisy(self._subject))
                         self._subject, self.sent = next(self._remaining, None), self.sent + 1
                     if reply and len(backlog) < MAX_BACKLOG:
@@ -141,5 +145,6 @@ class Emulator:
         noise = self._random.standard_normal(len(volts))
         if np.iscomplexobj(volts):
             noise = (noise + 1j * self._random.standard_normal(len(volts))) / np.sqrt(2)
-        rms = np.linalg.norm(volts) / np.sqrt(len(volts))
-        return replace(frame, volts=volts + noise * rms * 10 ** (-self._snr_db / 20))
+        measured = volts[np.isfinite(volts)]
+        rms = np.linalg.norm(measured) / np.sqrt(max(len(measured), 1))
+        return frame.with_volts(volts + noise * rms * 10 ** (-self._snr_db / 20), frame.seconds)

@@ -8,16 +8,8 @@ import numpy as np
 
 from stroke_eit.firmware_interface.frame import Frame
 from stroke_eit.firmware_interface.limit import share_of_limit
-from stroke_eit.firmware_interface.protocols.wire import (
-    COMPLEX,
-    EMULATED,
-    START,
-    Hello,
-    Kind,
-    Packets,
-    frame_packet,
-    packet,
-)
+from stroke_eit.firmware_interface.protocols.hello import COMPLEX, EMULATED, UNSCALED, Hello
+from stroke_eit.firmware_interface.protocols.wire import START, Kind, Packets, frame_packet, packet
 
 
 class WireFirmware:
@@ -26,6 +18,8 @@ class WireFirmware:
     If `lawful`, a recording's current is lowered to the patient limit, so that any host accepts it.
     If `unasked`, it streams from the outset, with a hello before each frame, until a host takes charge.
     """
+
+    frame_seconds = 0.05
 
     def __init__(self, *, lawful: bool = True, unasked: bool = False) -> None:
         self._lawful, self._until = lawful, math.inf if unasked else 0.0
@@ -60,7 +54,7 @@ class WireFirmware:
 
     def _describe(self, subject: Frame) -> Hello:
         """The hello for this subject. A new one ends the lease, which was granted to the old one."""
-        flags = EMULATED | COMPLEX * np.iscomplexobj(subject.volts)
+        flags = EMULATED | COMPLEX * np.iscomplexobj(subject.volts) | UNSCALED * (not subject.current_stated)
         if self._hello is None or (self._hello.pattern, self._hello.flags) != (subject.pattern, flags):
             amperes = np.broadcast_to(subject.amperes, subject.pattern.channels)
             if self._lawful:

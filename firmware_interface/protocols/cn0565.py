@@ -7,8 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 MEASURE, STOP = b"V\n", b"O\n"
-VOLTS_PEAK_TO_PEAK = 0.3
-"""The firmware's excitation, which no command changes."""
+VOLTS_PEAK_TO_PEAK = 0.6
+"""The firmware sets the DAC to 300 mV, and the excitation buffer doubles it. No command changes either."""
+READING_SECONDS = 0.05
+STOPPED, CONFIGURED, REFUSED = b"!O", b"!C OK", b"!CMD C ERROR"
+IIO_REFUSAL = b"-22"
+"""The other firmware, an IIO server, answers a line that it does not know with -EINVAL."""
 MAX_LINE = 1 << 14
 VALUES = re.compile(rb"!V ((?:[0-9a-f]{1,8},)*[0-9a-f]{1,8}),?")
 
@@ -30,15 +34,15 @@ class Parser:
     def __init__(self) -> None:
         self._held = b""
 
-    def feed(self, data: bytes) -> list[Sweep | str]:
+    def feed(self, data: bytes) -> list[Sweep | bytes]:
         *lines, rest = (self._held + data).split(b"\n")
         self._held = rest[: MAX_LINE + 1]
         return [_reply(line) for line in lines if line.strip()]
 
 
-def _reply(line: bytes) -> Sweep | str:
+def _reply(line: bytes) -> Sweep | bytes:
     if not line.lstrip().startswith(b"!V"):
-        return line[:80].strip().decode("ascii", "replace")
+        return line[:80].strip()
     match = VALUES.fullmatch(line.strip()) if len(line) <= MAX_LINE else None
     words = [int(word, 16) for word in match[1].split(b",")] if match else []
     return Sweep(np.array(words, np.uint32).view(np.complex64) if words and len(words) % 2 == 0 else None)

@@ -3,31 +3,27 @@
 from __future__ import annotations
 
 import struct
-from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
-from itertools import pairwise
 from zlib import crc32
 
 import numpy as np
-from cobs import cobs
 from numpy.typing import NDArray
 
-from stroke_eit.errors import InputError, SetupError
+from stroke_eit.errors import SetupError
 from stroke_eit.firmware_interface.frame import Frame
-from stroke_eit.firmware_interface.pattern import MAX_CHANNELS, MAX_ELECTRODES, Pattern
+from stroke_eit.firmware_interface.protocols import cobs
+from stroke_eit.firmware_interface.protocols.hello import VERSION_1_FLAGS, Hello
 
-VERSION = 1
+VERSION = 2
 MAX_PACKET = 1 << 21
-COMPLEX, EMULATED = 1, 2
 SPI_BLOCK = 512
 """The bytes in each SPI transfer: far within spidev's default buffer of 4096."""
 
 CRC = struct.Struct("<I")
+RESIDUE = 0x2144DF1C
+"""The CRC of any bytes that end in their own CRC."""
 START = struct.Struct("<IH")  # hello id, milliseconds for which current may flow
 STAMP = struct.Struct("<III")  # hello id, sequence number, milliseconds
-INJECTION = struct.Struct("<fBH")  # hertz, driven electrodes, channels
-DRIVE = np.dtype([("electrode", "u1"), ("amperes", "<f4")])
 
 
 class Kind(IntEnum):
@@ -40,7 +36,9 @@ class Kind(IntEnum):
 
 def packet(kind: Kind, body: bytes = b"") -> bytes:
     """A zero on each side keeps damage between packets from spoiling either of them."""
-    content = bytes([VERSION, kind]) + body
+    # Each packet bears the lowest version that can express it, so version 1 firmware obeys our commands.
+    version = 2 if kind == Kind.HELLO and body and body[0] & ~VERSION_1_FLAGS else 1
+    content = bytes([version, kind]) + body
     return b"\0" + cobs.encode(content + CRC.pack(crc32(content))) + b"\0"
 
 
@@ -53,92 +51,28 @@ class Packets:
         self._skipping = True  # whatever precedes the first zero began before we listened
 
     def feed(self, data: bytes) -> list[tuple[int, bytes]]:
-        *ended, rest = data.split(b"\0")
-        if ended:
+        ended = data.split(b"\0")
+        rest = ended.pop()
+        if ended and (self._skipping or self._held):
             ended[0] = b"" if self._skipping else bytes(self._held) + ended[0]
             self._held, self._skipping = bytearray(), False
-        if not self._skipping:
+        if rest and not self._skipping:
             self._held += rest
-        if len(self._held) > MAX_PACKET:
-            self._held, self._skipping, self.damaged = bytearray(), True, self.damaged + 1
-        return [checked for encoded in ended if encoded and (checked := self._check(encoded))]
-
-    def _check(self, encoded: bytes) -> tuple[int, bytes] | None:
-        try:
+            if len(self._held) > MAX_PACKET:
+                self._held, self._skipping, self.damaged = bytearray(), True, self.damaged + 1
+        packets = []
+        for encoded in filter(None, ended):
             content = cobs.decode(encoded)
-        except cobs.DecodeError:
-            content = b""
-        if len(content) < 2 + CRC.size or content[-CRC.size :] != CRC.pack(crc32(content[: -CRC.size])):
-            self.damaged += 1
-            return None
-        if content[0] != VERSION:
-            raise SetupError(
-                f"the other end speaks version {content[0]} of the protocol, and this stroke-eit speaks "
-                f"{VERSION}: update the older of the two"
-            )
-        return content[1], content[2 : -CRC.size]
-
-
-@dataclass(frozen=True, eq=False)
-class Hello:
-    """What a front end measures, and with how much current. Its id ties frames and starts to it."""
-
-    pattern: Pattern
-    amperes: NDArray[np.float64]
-    """(channels,): rms."""
-    flags: int = 0
-    id: int = 0
-    """The CRC of the body that it was decoded from."""
-
-    @cached_property
-    def number_type(self) -> np.dtype:
-        return np.dtype("<c8" if self.flags & COMPLEX else "<f4")
-
-    def encode(self) -> bytes:
-        """Each run of channels with one drive, frequency and current is sent as an injection."""
-        pattern, numbers = self.pattern, np.array(self.pattern.numbers, np.uint8)
-        changes = np.diff([pattern.injection, pattern.hz, self.amperes]).any(axis=0)
-        pairs = np.column_stack([numbers[pattern.plus], numbers[pattern.minus]])
-        parts = [bytes([self.flags, pattern.electrodes]), numbers.tobytes()]
-        for start, end in pairwise([0, *np.flatnonzero(changes) + 1, pattern.channels]):
-            currents = self.amperes[start] * pattern.drives[pattern.injection[start]]
-            driven = np.flatnonzero(currents)
-            parts.append(INJECTION.pack(pattern.hz[start], len(driven), end - start))
-            parts += [np.rec.fromarrays([numbers[driven], currents[driven]], dtype=DRIVE).tobytes()]
-            parts += [pairs[start:end].tobytes()]
-        return b"".join(parts)
-
-    @classmethod
-    def decode(cls, body: bytes) -> Hello:
-        try:
-            flags, electrodes = body[:2]
-            if flags & ~(COMPLEX | EMULATED) or electrodes > MAX_ELECTRODES:
-                raise InputError(f"it has unknown flags, or over {MAX_ELECTRODES} electrodes")
-            ring, at = tuple(body[2 : 2 + electrodes]), 2 + electrodes
-            currents, frequencies, pairs = [], [], []
-            while at < len(body):
-                hz, driven, channels = INJECTION.unpack_from(body, at)
-                drive = np.frombuffer(body, DRIVE, driven, at + INJECTION.size)
-                pairs.append(np.frombuffer(body, np.uint8, 2 * channels, at + INJECTION.size + drive.nbytes))
-                at += INJECTION.size + drive.nbytes + 2 * channels
-                named = drive["electrode"].tolist()
-                if not channels or len(set(named) & set(ring) - {0}) < driven:
-                    raise InputError("an injection needs a channel, and may name each electrode only once")
-                if not np.isfinite(drive["amperes"]).all() or len(pairs) > MAX_CHANNELS:
-                    raise InputError(
-                        f"a current is not a finite number, or there are over {MAX_CHANNELS} channels"
-                    )
-                currents.append(np.zeros(electrodes, np.float32))
-                currents[-1][drive["electrode"] - 1] = drive["amperes"]
-                frequencies.append(float(str(np.float32(hz))))  # 1333.3, not 1333.300048828125
-            injection = np.repeat(range(len(pairs)), [len(each) // 2 for each in pairs])
-            plus, minus = np.concatenate(pairs).reshape(-1, 2).T.astype(int) - 1
-            pattern, amperes = Pattern.from_currents(
-                currents, injection, plus, minus, np.take(frequencies, injection)
-            )
-            return cls(pattern.placed(ring), amperes, flags, crc32(body))
-        except (ValueError, IndexError, struct.error) as error:
-            raise SetupError(f"the firmware's hello is wrong: {error}") from error
+            if len(content) < 6 or crc32(content) != RESIDUE:
+                self.damaged += 1
+            elif 1 <= content[0] <= VERSION:
+                packets.append((content[1], content[2:-4]))
+            else:
+                raise SetupError(
+                    f"the other end speaks version {content[0]} of the protocol, and this stroke-eit speaks "
+                    f"{VERSION}: update the older of the two"
+                )
+        return packets
 
 
 def frame_packet(hello_id: int, sequence: int, milliseconds: int, values: NDArray[np.inexact]) -> bytes:
@@ -164,29 +98,30 @@ class Parser:
         """The frames in these bytes, and each hello that differs from the last."""
         events: list[Hello | Frame] = []
         for kind, body in self.packets.feed(data):
-            if kind == Kind.HELLO and (self.hello is None or crc32(body) != self.hello.id):
-                self.hello = Hello.decode(body)
-                events.append(self.hello)
-            elif kind == Kind.FRAME and self.hello is not None:
-                if body[: CRC.size] == CRC.pack(self.hello.id):
-                    events.append(self._frame(self.hello, body))
+            hello = self.hello
+            if kind == Kind.FRAME and hello is not None:
+                if int.from_bytes(body[:4], "little") == hello.id:
+                    events.append(self._frame(hello, body))
                 else:
                     self.hello = None
+            elif kind == Kind.HELLO and (hello is None or crc32(body) != hello.id):
+                self.hello = Hello.decode(body)
+                events.append(self.hello)
         return events
 
     def _frame(self, hello: Hello, body: bytes) -> Frame:
-        expected = hello.pattern.channels * hello.number_type.itemsize
-        if len(body) != STAMP.size + expected:
+        if len(body) != STAMP.size + hello.value_bytes:
             raise SetupError(
                 f"the firmware's frame has {len(body) - STAMP.size} bytes of values, "
-                f"but its hello promises {expected}"
+                f"but its hello promises {hello.value_bytes}"
             )
         _, sequence, milliseconds = STAMP.unpack_from(body)
-        gap = 0 if self._sequence is None else (sequence - self._sequence - 1) % 2**32
-        self.lost += gap if gap < 2**31 else 0  # a step back is a restart
+        if self._sequence is not None and sequence != self._sequence + 1:
+            gap = (sequence - self._sequence - 1) % 2**32
+            self.lost += gap if gap < 2**31 else 0  # a step back is a restart
         self._sequence = sequence
-        volts = np.frombuffer(body, hello.number_type, offset=STAMP.size)
-        return Frame(hello.pattern, volts, hello.amperes, milliseconds / 1e3, bool(hello.flags & EMULATED))
+        volts = np.frombuffer(body, hello.number_type, -1, STAMP.size)
+        return hello.blank_frame.with_volts(volts, milliseconds / 1e3)
 
 
 def spi_block(data: bytes) -> bytes:

@@ -73,7 +73,7 @@ def _samples(model: str, case: str | None) -> Sequence[Source]:
     samples = load_bundle(model).samples
     if case and case not in (names := [sample.name for sample in samples]):
         raise InputError(f"the model has no sample {case!r}; choose from {', '.join(names)}")
-    # A sample that needs a reference means nothing to a daemon that has none.
+    # A sample that needs a baseline means nothing to a daemon that has none.
     chosen = [sample for sample in samples if (sample.name == case if case else not sample.reference)]
     return [partial(iter, sample.frames) for sample in chosen or samples]
 

@@ -2,7 +2,6 @@
 
 import math
 import signal
-from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 
@@ -27,29 +26,35 @@ SYNC_SECONDS = 1.0
 def command(
     out: Path, port: str | None, profile: Profile | None, frames: int | None, seconds: float | None
 ) -> None:
-    """Save a front end's frames to OUT, a new .seit file, until a limit or Ctrl-C."""
+    """Save a front end's frames to OUT, a new .seit file, until a limit or Ctrl-C.
+
+    If it breaks off before its limit, the frames so far are kept, and whatever reads them says so.
+    """
     if out.suffix != SUFFIX:
         raise InputError(f"{out}: the name must end in {SUFFIX}; `stroke-eit convert` makes a CSV of it")
     device = profile or Profile()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    saved = 0
-    with open_driver(replace(device, port=port or device.port)) as driver, RecordingWriter(out) as writer:
+    saved, whole = 0, False
+    with open_driver(replace(device, port=port or device.port)) as driver:
+        writer = RecordingWriter(out)
         try:
-            with suppress(KeyboardInterrupt):
-                driver.start()
-                synced, end = monotonic(), monotonic() + (seconds or math.inf)
-                while saved != frames and monotonic() < end:
-                    for frame in driver.receive(0.1)[: frames and frames - saved]:
-                        writer.append(frame)
-                        saved += 1
-                    if monotonic() > synced + SYNC_SECONDS:
-                        writer.sync()
-                        synced = monotonic()
+            driver.start()
+            synced, end = monotonic(), monotonic() + (seconds or math.inf)
+            while saved != frames and monotonic() < end:
+                for frame in driver.receive(0.1)[: frames and frames - saved]:
+                    writer.append(frame)
+                    saved += 1
+                if monotonic() > synced + SYNC_SECONDS:
+                    writer.sync()
+                    synced = monotonic()
+            whole = True
+        except KeyboardInterrupt:
+            whole = frames is None and seconds is None  # with no limit, this is how a recording ends
         finally:
+            writer.close(whole=whole)
             if saved:
-                click.echo(
-                    f"{out}: {saved} frames saved, {driver.lost} lost, {driver.damaged} damaged messages"
-                )
+                counts = f"{saved} frames saved, {driver.lost} lost, {driver.damaged} damaged messages"
+                click.echo(f"{out}: {counts}{'' if whole else '; it broke off early'}")
             else:
                 out.unlink()
     if not saved:

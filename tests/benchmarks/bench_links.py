@@ -11,12 +11,12 @@ import periphery
 
 from stroke_eit.firmware_interface.drivers import open_driver
 from stroke_eit.firmware_interface.emulators import Emulator
-from stroke_eit.firmware_interface.emulators.spi import SpiPeripheral
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.firmware_interface.profile import Profile
 from tests.benchmarks.bench_daemon import daemon
 from tests.benchmarks.timing import Result
 from tests.edge.daemon.rig import next_line, page_url
+from tests.firmware_interface.emulators.spi import SpiPeripheral
 from tests.tanks import METAL, tank
 
 SECONDS_A_BYTE = {"uart": 10 / 921_600, "spi": 8 / 4_000_000}

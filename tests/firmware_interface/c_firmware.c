@@ -1,7 +1,9 @@
 /* A front end on standard input and output, built on the C encoder. Its clock is the count of bytes
  * heard. After each zero byte it sends a frame if it may drive.
- * With an argument it has complex values and a clockwise ring, a clock about to wrap, and volts from that file. */
+ * With an argument it has complex values and a clockwise ring, a clock about to wrap, and volts from that file.
+ * With LAYOUT in the environment it states a layout. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "stroke_eit.h"
 
@@ -14,6 +16,8 @@ int main(int count, char **arguments) {
     static float volts[2000] = {-0.0025f, 0.5f};
     seit_injection injections[] = {{10000, 2, first, 1, channels}, {10000, 2, second, 1, channels + 1}};
     seit_hello hello = {0, 4, NULL, 2, injections};
+    static const seit_place places[] = {{0, 0, 0, "Fpz"}, {-770, 55, -160, "left"}, {0, 0, 0, "Oz"}, {0, 0, 0, "ear"}};
+    static const seit_layout layout = {4, places};
     seit_link link;
     uint32_t now_ms = 1000;
 
@@ -26,7 +30,8 @@ int main(int count, char **arguments) {
         hello.ring = clockwise;
         now_ms = UINT32_MAX - 20;
     }
-    seit_init(&link, &hello, to_stdout, stdout);
+    if (getenv("LAYOUT")) seit_init_with_layout(&link, &hello, &layout, to_stdout, stdout);
+    else seit_init(&link, &hello, to_stdout, stdout);
     for (int byte; (byte = getchar()) != EOF; now_ms++) {
         seit_hear(&link, (uint8_t)byte, now_ms);
         if (!byte && seit_may_drive(&link, now_ms)) seit_send_frame(&link, volts, now_ms);

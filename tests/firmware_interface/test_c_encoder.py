@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 
 from stroke_eit import firmware_interface
 from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.layout import Layout
 from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.firmware_interface.protocols.hello import Hello
 from stroke_eit.firmware_interface.protocols.wire import (
     START,
-    Hello,
     Kind,
     Packets,
     Parser,
@@ -56,6 +57,17 @@ def test_python_writes_the_vectors():
 def test_c_writes_the_vectors(firmware):
     assert firmware(VECTORS["query"]) == 2 * VECTORS["hello"]
     assert firmware(VECTORS["start"]) == VECTORS["hello"] + VECTORS["frame"]
+
+
+def test_c_states_a_layout_and_obeys_the_start_for_it(firmware, monkeypatch):
+    monkeypatch.setenv("LAYOUT", "1")
+    assert firmware(b"") == VECTORS["hello_with_layout"]
+    parser = Parser()
+    parser.feed(VECTORS["hello_with_layout"])
+    (frame,) = parser.feed(firmware(packet(Kind.START, START.pack(parser.hello.id, 2000))))
+    front, back, *_ = Layout.from_names(["Fpz", "Oz", "T7", "T8"]).places_mm
+    expected = Layout([front, (-77, 5.5, -16), back, (0, 0, 0)], ["Fpz", "left", "Oz", "ear"], 3)
+    assert (frame.pattern.layout, frame.volts[1]) == (expected, 0.5)
 
 
 def test_c_drives_only_under_a_live_lease_for_its_own_hello(firmware):

@@ -1,7 +1,7 @@
 """What every driver must do, each against its emulator on a real pseudo-terminal."""
 
 from dataclasses import dataclass, field
-from time import sleep
+from time import monotonic, sleep
 
 import numpy as np
 import periphery
@@ -9,13 +9,15 @@ import pytest
 from msgspec.structs import replace
 
 from stroke_eit.errors import CurrentLimitError, LinkError
-from stroke_eit.firmware_interface.drivers import cn0565, open_driver, wire
+from stroke_eit.firmware_interface.cap import CAP_NAMES
+from stroke_eit.firmware_interface.drivers import cn0565, open_driver, sciospec, wire
 from stroke_eit.firmware_interface.emulators import Emulator, WireFirmware
-from stroke_eit.firmware_interface.emulators.cn0565 import Cn0565Firmware
-from stroke_eit.firmware_interface.emulators.sciospec import SciospecFirmware
-from stroke_eit.firmware_interface.emulators.spi import SpiPeripheral
+from stroke_eit.firmware_interface.layout import Layout
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.firmware_interface.profile import Gpio, Profile
+from tests.firmware_interface.emulators.cn0565 import Cn0565Firmware
+from tests.firmware_interface.emulators.sciospec import SciospecFirmware
+from tests.firmware_interface.emulators.spi import SpiPeripheral
 from tests.firmware_interface.subjects import disc, disc_ohms
 from tests.firmware_interface.waiting import collect, until
 
@@ -39,7 +41,7 @@ FRONT_ENDS = {
         SciospecFirmware, {"driver": "sciospec", "frames_per_second": 3}, {"amperes_rms": 5e-3}
     ),
     "cn0565": FrontEnd(
-        Cn0565Firmware, {"driver": "cn0565", "lowest_load_ohms": 1e3}, {"lowest_load_ohms": 10}
+        Cn0565Firmware, {"driver": "cn0565", "lowest_load_ohms": 2e3}, {"lowest_load_ohms": 10}
     ),
 }
 
@@ -107,6 +109,24 @@ def test_the_profiles_numbering_places_the_electrodes(bench, enter):
     assert scale_of(frame) == 1
 
 
+def test_the_profiles_positions_reach_each_frame(bench, enter):
+    driver = enter(open_driver(bench(positions=CAP_NAMES[:16])[1]))
+    driver.start()
+    frame = collect(driver, 1)[0]
+    assert (frame.pattern.layout, frame.current_stated) == (Layout.from_names(CAP_NAMES[:16]), True)
+    assert scale_of(frame) == 1
+
+
+def test_a_board_that_is_deaf_while_it_boots_is_waited_for(bench, enter, monkeypatch):
+    monkeypatch.setattr(cn0565, "REPEAT_SECONDS", 0.1)
+    monkeypatch.setattr(sciospec, "PAUSE_SECONDS", 0.2)
+    emulator, profile = bench()
+    driver, hear, awake = enter(open_driver(profile)), emulator.firmware.hear, monotonic() + 0.3
+    emulator.firmware.hear = lambda data, subject: hear(data if monotonic() > awake else b"", subject)
+    driver.start()
+    assert scale_of(collect(driver, 1)[0]) == 1
+
+
 def test_no_current_flows_before_start_or_after_stop(bench, enter):
     emulator, profile = bench()
     driver = enter(open_driver(profile))
@@ -139,11 +159,11 @@ def test_a_restart_delivers_nothing_that_was_measured_before_it(bench, enter):
     assert {scale_of(frame) for frame in collect(driver, 3)} == {2}
 
 
-def test_a_current_over_the_limit_never_flows_unless_the_subject_is_a_phantom(bench, front_end, enter):
+def test_a_current_over_the_limit_never_flows_but_in_a_phantom_with_no_head_model(bench, front_end, enter):
     emulator, profile = bench(disc(amperes=5e-3), **front_end.unlawful)
-    for subject in ("unstated", "person"):
+    for subject, head_model in ("unstated", False), ("person", False), ("phantom", True):
         with pytest.raises(CurrentLimitError, match="over the patient limit of 1 mA rms"):  # noqa: SIM117
-            with open_driver(replace(profile, subject=subject)) as driver:
+            with open_driver(replace(profile, subject=subject), head_model=head_model) as driver:
                 driver.start()
                 collect(driver, 1)
     assert (emulator.sent, emulator.driving) == (0, False)

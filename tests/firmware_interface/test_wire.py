@@ -3,16 +3,19 @@ from zlib import crc32
 
 import numpy as np
 import pytest
-from cobs import cobs
+from cobs import cobs as library
 from hypothesis import given
 from hypothesis import strategies as st
 
 from stroke_eit.errors import SetupError
+from stroke_eit.firmware_interface.cap import cap_pattern
 from stroke_eit.firmware_interface.files import read
 from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.layout import Layout
 from stroke_eit.firmware_interface.pattern import Pattern
-from stroke_eit.firmware_interface.protocols import wire
-from stroke_eit.firmware_interface.protocols.wire import Hello, Kind, Packets, Parser, frame_packet, packet
+from stroke_eit.firmware_interface.protocols import cobs, wire
+from stroke_eit.firmware_interface.protocols.hello import COMPLEX, UNSCALED, Hello
+from stroke_eit.firmware_interface.protocols.wire import Kind, Packets, Parser, frame_packet, packet
 from tests.firmware_interface.subjects import disc
 
 SUBJECT = disc(Pattern.skip(8, hz=[1000]))
@@ -21,7 +24,7 @@ SUBJECT = disc(Pattern.skip(8, hz=[1000]))
 def stream(frame, sequences=(0,)):
     """The packets of a hello and its frames."""
     amperes = np.broadcast_to(frame.amperes, frame.pattern.channels)
-    hello = Hello(frame.pattern, amperes, wire.COMPLEX * np.iscomplexobj(frame.volts))
+    hello = Hello(frame.pattern, amperes, COMPLEX * np.iscomplexobj(frame.volts))
     body, values = hello.encode(), frame.volts.astype(hello.number_type)
     return [packet(Kind.HELLO, body), *(frame_packet(crc32(body), n, 50 * n, values) for n in sequences)]
 
@@ -57,6 +60,36 @@ def test_a_hello_describes_any_pattern(seed, electrodes, is_complex):
 @pytest.mark.parametrize("name", ["kit4/datamat_1_1.mat", "ktc2023/data1.mat", "act3_rpi/ACT2000r.txt"])
 def test_measured_patterns_cross_the_wire(data, name):
     assert_crosses_unchanged(next(read(data / name)))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_layout_crosses_the_wire(seed):
+    random = np.random.default_rng(seed)
+    names = [f"Élektrode {k}" for k in range(33)] if seed % 2 else ()
+    layout = Layout(
+        random.choice([-1, 1], (33, 3)) * random.uniform(20, 90, (33, 3)), names, [32, None][seed // 2]
+    )
+    pattern = cap_pattern([100]).with_layout(layout).placed((random.permutation(33) + 1).tolist())
+    (received,) = frames_in(*stream(disc(pattern)))
+    assert received.pattern.layout == pattern.layout
+    assert_crosses_unchanged(disc(pattern))
+
+
+def test_real_firmware_must_state_its_current():
+    with pytest.raises(SetupError, match="only an emulator"):
+        Hello.decode(Hello(SUBJECT.pattern, np.full(40, 1e-4), UNSCALED).encode())
+
+
+@given(st.lists(st.sampled_from([0, 1, 2, 253, 254, 255, 507, 508, 509]), max_size=5), st.binary(max_size=9))
+def test_our_byte_stuffing_agrees_with_the_library(runs, garbage):
+    content = b"\0".join(b"\xff" * run for run in runs)
+    assert library.decode(cobs.encode(content)) == cobs.decode(library.encode(content)) == content
+    assert cobs.decode(cobs.encode(content)) == content
+    try:
+        expected = library.decode(garbage := garbage.replace(b"\0", b"\1"))
+    except library.DecodeError:
+        expected = b""
+    assert cobs.decode(garbage) == expected
 
 
 @given(st.integers(1, 300), st.binary(max_size=50))
@@ -107,8 +140,8 @@ def test_an_endless_packet_is_dropped_in_bounded_memory():
 
 
 def test_a_newer_version_is_refused():
-    content = bytes([2, Kind.HELLO])
-    with pytest.raises(SetupError, match="speaks version 2"):
+    content = bytes([3, Kind.HELLO])
+    with pytest.raises(SetupError, match="speaks version 3"):
         Parser().feed(b"\0" + cobs.encode(content + struct.pack("<I", crc32(content))) + b"\0")
 
 

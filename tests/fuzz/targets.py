@@ -14,14 +14,14 @@ from scipy.io import savemat
 
 from stroke_eit.errors import StrokeEitError
 from stroke_eit.firmware_interface import recording
-from stroke_eit.firmware_interface.emulators.cn0565 import Cn0565Firmware
-from stroke_eit.firmware_interface.emulators.sciospec import SciospecFirmware
 from stroke_eit.firmware_interface.files import read, write
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.firmware_interface.profile import Profile
 from stroke_eit.firmware_interface.protocols import cn0565, sciospec, wire
 from stroke_eit.firmware_interface.settings import parse_settings
 from tests.firmware_interface import vendor_files
+from tests.firmware_interface.emulators.cn0565 import Cn0565Firmware
+from tests.firmware_interface.emulators.sciospec import SciospecFirmware
 from tests.firmware_interface.subjects import disc
 
 SMALL = disc(Pattern.skip(5, hz=[1000]).placed([2, 1, 3, 4, 5]), scale=1 + 0.1j)

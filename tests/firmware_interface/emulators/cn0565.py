@@ -7,6 +7,7 @@ import numpy as np
 from stroke_eit.firmware_interface.frame import Frame
 
 CONFIGURE = re.compile(rb"C (\d+),(8|16),\d+,\d+,\d+,Z")
+READINGS_A_SECOND = 20
 
 
 class Cn0565Firmware:
@@ -15,6 +16,7 @@ class Cn0565Firmware:
     def __init__(self) -> None:
         self.driving = False
         self._held, self._hz = b"", 0.0
+        self.frame_seconds = 0.0
 
     def hear(self, data: bytes, subject: Frame) -> bytes:
         *lines, self._held = (self._held + data).split(b"\n")
@@ -38,4 +40,12 @@ class Cn0565Firmware:
         if not settings or int(settings[2]) != subject.pattern.electrodes:
             return b"!CMD C ERROR\n"
         self._hz = 1e3 * int(settings[1])
+        self.frame_seconds = np.count_nonzero(subject.pattern.hz == self._hz) / READINGS_A_SECOND
         return b"!CMD C OK\n!C OK\n"
+
+
+class IioFirmware(Cn0565Firmware):
+    """The board's other firmware, which knows none of the text commands."""
+
+    def _obey(self, line: bytes, subject: Frame) -> bytes:
+        return b"-22\n"
