@@ -159,7 +159,7 @@ def test_a_restart_delivers_nothing_that_was_measured_before_it(bench, enter):
     assert {scale_of(frame) for frame in collect(driver, 3)} == {2}
 
 
-def test_a_current_over_the_limit_never_flows_but_in_a_phantom_with_no_head_model(bench, front_end, enter):
+def test_a_current_over_the_limit_never_flows_unless_the_subject_is_a_phantom(bench, front_end, enter):
     emulator, profile = bench(disc(amperes=5e-3), **front_end.unlawful)
     for subject, head_model in ("unstated", False), ("person", False), ("phantom", True):
         with pytest.raises(CurrentLimitError, match="over the patient limit of 1 mA rms"):  # noqa: SIM117
