@@ -1,6 +1,6 @@
-"""Eight doubles that Numba treats as one number.
+"""Eight doubles, or sixteen singles, that Numba treats as one number.
 
-Our matrices are too small for BLAS or the loop vectoriser to pay off, so the kernels work on eight
+Our matrices are too small for BLAS or the loop vectoriser to pay off, so the kernels work on several
 problems at once. LLVM maps the type to whatever the processor has: AVX-512, AVX2 or NEON.
 """
 
@@ -15,15 +15,19 @@ from numba.extending import models, overload, register_model
 
 WIDTH = 8
 intrinsic: Callable[..., Any] = extending.intrinsic  # its stubs count the typing context as an argument
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+_VECTORS = {
+    types.float64: ir.VectorType(ir.DoubleType(), WIDTH),
+    types.float32: ir.VectorType(ir.FloatType(), 2 * WIDTH),
+}
 
 
 class _Lanes(types.Type):
-    pass
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"lanes of {dtype}")
 
 
-_lanes = _Lanes("lanes")
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTORS[kind.dtype]))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -32,13 +36,14 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     offsets = [context.cast(builder, value, of, types.intp) for value, of in index]
     array = context.make_array(kind)(context, builder, arguments[0])
     first = cgutils.get_item_pointer(context, builder, kind, array, [*offsets, cgutils.intp_t(0)])
-    return builder.bitcast(first, _VECTOR.as_pointer())
+    return builder.bitcast(first, _VECTORS[kind.dtype].as_pointer())
 
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
-    """`array[*index, :]`, for a contiguous float64 array whose last axis is `WIDTH` long."""
-    return _lanes(array, index), lambda c, builder, s, a: builder.load(_address(c, builder, s, a), align=8)
+    """`array[*index, :]`, for a contiguous array whose last axis holds 64 bytes."""
+    signature = _Lanes(array.dtype)(array, index)
+    return signature, lambda c, builder, s, a: builder.load(_address(c, builder, s, a), align=4)
 
 
 @intrinsic
@@ -46,7 +51,7 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     """`array[*index, :] = value`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
 
     return types.void(array, index, value), generate
 
@@ -54,22 +59,24 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
 @intrinsic
 def spread(typing: Any, number: Any) -> Any:
     """The number in every lane."""
+    dtype = number if number == types.float32 else types.float64
+    vector = _VECTORS[dtype]
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), arguments[0], cgutils.int32_t(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, WIDTH)(None))
+        first = builder.insert_element(vector(None), arguments[0], cgutils.int32_t(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, vector.count)(None))
 
-    return _lanes(types.float64), generate
+    return _Lanes(dtype)(dtype), generate
 
 
 def _define(operators: list[Callable[..., Any]], instruction: str) -> None:
     @intrinsic
     def apply(typing: Any, a: Any, b: Any) -> Any:
-        return _lanes(a, b), lambda c, builder, s, ab: getattr(builder, instruction)(*ab, flags=["contract"])
+        return b(a, b), lambda c, builder, s, ab: getattr(builder, instruction)(*ab, flags=["contract"])
 
     def choose(a, b):  # type: ignore[no-untyped-def]  # Numba matches this signature with the lambdas'
-        if b == _lanes:
-            return (lambda a, b: apply(a, b)) if a == _lanes else (lambda a, b: apply(spread(a), b))
+        if isinstance(b, _Lanes):
+            return (lambda a, b: apply(a, b)) if a == b else (lambda a, b: apply(spread(a), b))
         return None
 
     for each in operators:

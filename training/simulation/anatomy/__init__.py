@@ -1,0 +1,1 @@
+"""Anyone's head, solved from its own voxels or tetrahedra."""
