@@ -1,5 +1,6 @@
 """Bytes to text, in the encodings that Excel and Notepad save."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader, FileIO, TextIOWrapper
@@ -19,9 +20,10 @@ NOT_TEXT = "it is not text in UTF-8, UTF-16 or Windows-1252"
 
 @contextmanager
 def open_text(path: Path) -> Iterator[IO[str]]:
-    """The file as text, with no byte-order mark, and with every kind of line end as a newline."""
-    size = max(min(path.stat().st_size, JUDGED_BYTES), 1 << 16)
-    with BufferedReader(FileIO(path), size) as file:
+    """The file as text, with no byte-order mark and a newline at each line's end. `-` is standard input."""
+    raw = FileIO(0, closefd=False) if str(path) == "-" else FileIO(path)
+    size = max(min(os.fstat(raw.fileno()).st_size, JUDGED_BYTES), 1 << 16)
+    with BufferedReader(raw, size) as file:
         try:
             with TextIOWrapper(file, _encoding(file.peek())) as text:
                 yield text

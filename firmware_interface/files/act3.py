@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stroke_eit.errors import InputError
-from stroke_eit.firmware_interface.files.text import number, numbered_lines, open_text
+from stroke_eit.firmware_interface.encoding import open_text
+from stroke_eit.firmware_interface.files.text import number, numbered_lines
 from stroke_eit.firmware_interface.frame import Frame
 from stroke_eit.firmware_interface.profile import Placement, Profile
 from stroke_eit.firmware_interface.single_ended import SingleEnded
@@ -48,8 +49,5 @@ def _values(path: Path) -> NDArray[np.float64]:
     with open_text(path) as file:
         values = [number(text.strip(), line) for line, text in islice(numbered_lines(file), VALUES + 1)]
     if len(values) != VALUES:
-        raise InputError(
-            f"{path.name} is a column of numbers, but not the {VALUES} of a whole ACT3 frame; "
-            "other bare values need `vectors` in a profile"
-        )
+        raise InputError(f"{path.name} does not hold the {VALUES} numbers of a whole ACT3 frame")
     return np.array(values)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -27,29 +27,36 @@ class Column:
     """Symbols, which count only if no column has a fuller name."""
     symbols: str = ""
     """Letters that could mean too much to count without a unit."""
+    lookalike: str = ""
+    """An expression for headings that look like it, where its names or units would match too many."""
 
     @cached_property
     def names(self) -> list[str]:
         return [_squeezed(name) for name in [self.name, *self.others.split()]]
 
     @cached_property
-    def _spellings(self) -> dict[str, float]:
-        stems = [*self.names, *self.letters, *self.symbols]
-        stems += [f"{name}{word}" for name in stems for word in ("in", "rms")]
-        spellings = {
-            f"{stem}{_squeezed(unit)}{rms}": scale
+    def _endings(self) -> dict[str, float]:
+        """What may follow a name, such as `inmv` or `marms`, and its scale."""
+        return {
+            f"{before}{_squeezed(unit)}{after}": scale
             for unit, scale in self.units.items()
-            for stem in stems + [""] * (len(unit) > 1)
-            for rms in ("", "rms")
-        }
-        plain = [*self.names, *(f"{name}rms" for name in [*self.names, *self.letters] if self.units)]
-        return spellings | dict.fromkeys(plain, 1.0)
+            for before, after in [("", ""), ("in", ""), ("rms", ""), ("", "rms")]
+        } | ({"rms": 1.0} if self.units else {})
 
     def scale(self, cell: str) -> float | None:
         """What turns the values under this heading into SI. None unless it names this column."""
-        return self._spellings.get(_squeezed(cell))
+        if (name := _squeezed(cell)) in self.names:
+            return 1.0
+        if len(name) > 1 and name in map(_squeezed, self.units) and cell.strip("()[] ").isalpha():
+            return self._endings[name]  # `uV`, but not `U (V)`
+        for ending in filter(name.endswith, self._endings):
+            if (stem := name.removesuffix(ending)) in self.names or stem in list(self.letters + self.symbols):
+                return self._endings[ending]
+        return None
 
     def resembles(self, cell: str) -> bool:
+        if self.lookalike:
+            return bool(re.search(self.lookalike, cell[:MAX_NAME], re.IGNORECASE))
         squeezed, words = _squeezed(cell), set(map(_squeezed, re.split(r"[\W_]+", cell[:MAX_NAME])))
         long = [name for name in self.names if len(name) > 3]
         return bool(
@@ -68,10 +75,11 @@ class Found(NamedTuple):
 def named_columns(header: Sequence[str], columns: Sequence[Column]) -> dict[str, list[Found]]:
     """Every heading that names each of the columns. It refuses nothing, so it may be tried on any line."""
     named: dict[str, list[Found]] = {}
-    cells = {at: _squeezed(cell) for at, cell in enumerate(header) if not cell.startswith("_")}
+    cells = {at: cell for at, cell in enumerate(header) if not cell.startswith("_")}
     for column in columns:
-        found = [Found(at, scale) for at, cell in cells.items() if (scale := column._spellings.get(cell))]
-        found = found or [Found(at, 1.0) for at, cell in cells.items() if cell in list(column.letters)]
+        found = [Found(at, scale) for at, cell in cells.items() if (scale := column.scale(cell))]
+        if not found:
+            found = [Found(at, 1.0) for at, cell in cells.items() if _squeezed(cell) in list(column.letters)]
         if found:
             named[column.name] = found
     return named
@@ -103,6 +111,7 @@ def other_columns(header: Sequence[str], found: Mapping[str, Found]) -> list[str
     return [cell for at, cell in enumerate(header) if at not in taken and cell[:1] not in ("", "_")]
 
 
+@lru_cache(1024)
 def _squeezed(cell: str) -> str:
     """`Current (µA)` is `currentua`, and `V-` is `vminus`."""
     text = normalize("NFKC", cell[:MAX_NAME]).casefold().strip()

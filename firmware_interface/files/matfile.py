@@ -10,7 +10,7 @@ import pickle
 import resource
 import signal
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from math import prod
 from pathlib import Path
@@ -51,7 +51,7 @@ def load_mat(path: Path) -> dict[str, Any]:
     return answer
 
 
-def numeric_arrays(variables: dict[str, Any]) -> dict[str, NDArray[np.number]]:
+def numeric_arrays(variables: Mapping[str, Any]) -> dict[str, NDArray[np.number]]:
     """Each array of numbers, however deep: `data.scan` is a struct's field, and `runs.2` a second cell."""
     return dict(_arrays(variables, ""))
 

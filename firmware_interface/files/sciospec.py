@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 from itertools import islice
@@ -12,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from stroke_eit.errors import InputError
-from stroke_eit.firmware_interface.files.text import number, numbered_lines, numbers, open_text, read_line
+from stroke_eit.firmware_interface.encoding import open_text
+from stroke_eit.firmware_interface.files.text import number, numbered_lines, numbers, read_line
 from stroke_eit.firmware_interface.frame import Frame
 from stroke_eit.firmware_interface.pattern import MAX_CHANNELS, MAX_ELECTRODES
 from stroke_eit.firmware_interface.profile import Profile
@@ -55,10 +57,10 @@ def read_eit(path: Path, profile: Profile) -> Iterator[Frame]:
         header = ["", *(read_line(file).strip() for _ in range(count - 1))]
         if count == 9:  # version 1 lacks the version line, and everything after the frame rate
             header.insert(1, "1")
-        elif count < 16 or header[1] != "2":
+        elif count < 11 or header[1] != "2":
             raise InputError("only versions 1 and 2 of Sciospec's .eit file are read")
-        if count > 9 and header[13] != "1":
-            raise InputError(NOT_SINGLE_ENDED if header[13] else "its header is truncated")
+        if (mode := header[13] if count >= 14 else _setup_mode(path)) != "1":
+            raise InputError(NOT_SINGLE_ENDED if mode else "its header is truncated")
         low, high, logarithmic, steps, amperes = (number(header[at], at + (count > 9)) for at in range(4, 9))
         if not (0 < low <= 1e8 and 0 < high <= 1e8 and 1 <= steps <= 256):
             raise InputError("its header gives impossible frequencies")
@@ -82,23 +84,42 @@ def read_eit(path: Path, profile: Profile) -> Iterator[Frame]:
         [f"{n + 1}" for n in range(electrodes)],
     ):
         raise InputError(f"it does not hold the potentials of all of electrodes 1 to {electrodes}")
-    yield _channels(injections, _nominal(hz), amperes, electrodes).frame(potentials, _seconds(header[3]))
+    channels = _channels(injections, _nominal(hz), amperes, electrodes, profile.reference_index(electrodes))
+    yield channels.frame(potentials, _seconds(header[3]))
+
+
+def _setup_mode(path: Path) -> str:
+    """A short header leaves the measuring mode to the .setUp file. Without one it is single-ended."""
+    setup = path.with_name(f"{path.stem.rstrip('0123456789').removesuffix('_')}.setUp")
+    if not setup.is_file():
+        return "1"
+    with open_text(setup) as file:
+        stated = re.search(r"(?m)^MeasureMode: *(\d+)", file.read(1 << 16))
+    return stated[1] if stated else "1"
 
 
 def _electrodes(pairs: Sequence[Pair], profile: Profile) -> int:
     """A unit has more inputs than a belt may use, so the injections tell. Half of them would tell wrongly."""
     sources, sinks = map(set, zip(*pairs, strict=True))
-    if sources != sinks and profile.electrodes is None:
+    if sources != sinks and not (profile.electrode_count() or profile.injections):
         raise InputError(
             "its injections do not go round the ring: it is truncated, or needs `electrodes` in a profile"
         )
-    return max(*sources, *sinks, profile.electrodes or 0)
+    return _counted(max(*sources, *sinks), profile)
+
+
+def _counted(highest_driven: int, profile: Profile) -> int:
+    reference = profile.reference_electrode
+    return max(highest_driven, profile.electrode_count() or 0, reference if isinstance(reference, int) else 0)
 
 
 @lru_cache(maxsize=1)
-def _channels(pairs: tuple[Pair, ...], hz: tuple[float, ...], amperes: float, electrodes: int) -> SingleEnded:
+def _channels(
+    pairs: tuple[Pair, ...], hz: tuple[float, ...], amperes: float, electrodes: int, reference: int | None
+) -> SingleEnded:
     """Cached, so that the files of a folder share one pattern."""
-    return SingleEnded(pair_currents(pairs, amperes, electrodes).repeat(len(hz), axis=0), hz * len(pairs))
+    currents = pair_currents(pairs, amperes, electrodes).repeat(len(hz), axis=0)
+    return SingleEnded(currents, hz * len(pairs), reference)
 
 
 def _nominal(hz: Any) -> tuple[float, ...]:
@@ -145,8 +166,9 @@ def _h5_frames(data: Any, profile: Profile) -> Iterator[Frame]:
     inputs = sensing.shape[1]
     if not np.array_equal(sensing, np.tile(np.eye(inputs), (columns // inputs, 1))):
         raise InputError(NOT_SINGLE_ENDED)
-    electrodes = max(np.flatnonzero(currents.any(axis=0))[-1] + 1, profile.electrodes or 0)
-    channels = SingleEnded(currents[::inputs, :electrodes], _nominal(protocol["Stim.I.freq(Hz)"][::inputs]))
+    electrodes = _counted(int(np.flatnonzero(currents.any(axis=0))[-1]) + 1, profile)
+    hz = _nominal(protocol["Stim.I.freq(Hz)"][::inputs])
+    channels = SingleEnded(currents[::inputs, :electrodes], hz, profile.reference_index(electrodes))
     step = max(1, (1 << 17) // columns)
     for start in range(0, count, step):
         block = slice(start, start + step)
@@ -170,8 +192,10 @@ def read_capture(path: Path, profile: Profile) -> Iterator[Frame]:
     pairs, rows = list(dict.fromkeys(pair for pair, _ in seen)), max(row for _, row in seen) + 1
     if len(hz := profile.hz or (0.0,)) != rows:
         raise InputError(f"it has {rows} frequencies: list them under hz in a profile")
-    assembler = Assembler(pairs, hz, profile.amperes_rms, _electrodes(pairs, profile))
-    yield from filter(None, map(assembler.add, _readings(path)))
+    electrodes = _electrodes(pairs, profile)
+    assembler = Assembler(pairs, hz, profile.amperes_rms, electrodes, profile.reference_index(electrodes))
+    for frame in filter(None, map(assembler.add, _readings(path))):
+        yield replace(frame, current_stated=profile.current_stated)
 
 
 def _readings(path: Path) -> Iterator[Potentials]:

@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -24,6 +25,10 @@ COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$|#+$)")
 """Not a spreadsheet's error, such as #DIV/0! or ####, which would hide a row."""
 UNIT = re.compile(r"[(\[]?(|-|a|v|hz)[)\]]?", re.IGNORECASE)
 """A cell of a blank row, or of a row of units that agree with ours."""
+GAP = re.compile(r"|[-+]?nan|#?n/?a", re.IGNORECASE)
+"""How NumPy, MATLAB, pandas, R and Excel write a value that is not there."""
+
+CellReader = Callable[[str, int, str], float]
 
 
 def read_line(file: IO[str]) -> str:
@@ -90,6 +95,23 @@ def number(cell: str, line: int, name: str = "a value") -> float:
     return value
 
 
+def number_or_gap(cell: str, line: int, name: str = "a value") -> float:
+    return math.nan if GAP.fullmatch(cell) else number(cell, line, name)
+
+
+def time_or_gap(cell: str, line: int, name: str) -> float:
+    """A number, a time of day, or an ISO date and time, which is in UTC unless it says otherwise."""
+    if ":" not in cell:
+        return number_or_gap(cell, line, name)
+    try:
+        moment = datetime.fromisoformat(cell if "-" in cell[:5] else f"1970-01-01 {cell}")
+    except ValueError as error:
+        raise InputError(
+            f"line {line}: the time {cell[:40]!r} is neither a number, nor like 2025-02-12 13:19:58.5"
+        ) from error
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
 def numbers(words: list[str], line: int) -> NDArray[np.float64]:
     try:
         if np.isfinite(values := np.array(words, float)).all():
@@ -104,10 +126,18 @@ class NumberRows:
 
     A tidy block goes through NumPy's parser. Any other is read cell by cell, which forgives blank
     rows, units, comments, quotes and repeated headers, and can name the line of a fault.
+    `with_gaps` names the columns in which NaN may stand, each with what reads its cells.
     """
 
-    def __init__(self, header: str, separator: str, columns: Mapping[str, int]) -> None:
+    def __init__(
+        self,
+        header: str,
+        separator: str,
+        columns: Mapping[str, int],
+        with_gaps: Mapping[str, CellReader] | None = None,
+    ) -> None:
         self._header, self._separator, self._columns = cells(header, separator), separator, columns
+        self._readers = [(with_gaps or {}).get(name, number) for name in columns]
 
     def blocks(self, file: IO[str], line: int) -> Iterator[tuple[NDArray[np.float64], NDArray[np.intp]]]:
         """`line` is the number of the next line in the file."""
@@ -119,18 +149,28 @@ class NumberRows:
             line += count
 
     def _tidy(self, text: str, count: int) -> NDArray[np.float64] | None:
-        if text.count(self._separator) != count * (len(self._header) - 1) or '"' in text:
+        width, wanted, aligned = len(self._header), list(self._columns.values()), self._separator == " "
+        if '"' in text or text.isspace() or not text:
+            return None
+        if not aligned and text.count(self._separator) != count * (width - 1):
             return None
         if self._separator != "," and "." not in text:
             text = text.replace(",", ".")
         try:
-            wanted = list(self._columns.values())
-            values = np.loadtxt(
-                text.split("\n"), delimiter=self._separator, usecols=wanted, comments=None, ndmin=2
-            )
+            if aligned:
+                values = np.loadtxt(text.split("\n"), comments=None, ndmin=2).reshape(count, width)[:, wanted]
+            else:
+                values = np.loadtxt(
+                    text.split("\n"), delimiter=self._separator, usecols=wanted, comments=None, ndmin=2
+                )
         except ValueError:
             return None
-        return values if len(values) == count and np.isfinite(values).all() else None
+        if len(values) != count:
+            return None
+        if (finite := np.isfinite(values)).all():
+            return values
+        gaps = np.isnan(values) & [reader is not number for reader in self._readers]
+        return values if (finite | gaps).all() else None
 
     def _untidy(self, text: str, first: int) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
         rows, lines, width = [], [], len(self._header)
@@ -144,8 +184,10 @@ class NumberRows:
                     f"line {line} has more cells than the header's {width}; "
                     "with decimal commas, separate the cells by semicolons"
                 )
-            row += [""] * (width - len(row))
-            rows.append([number(row[index], line, name) for name, index in self._columns.items()])
+            if cut := next((name for name, index in self._columns.items() if index >= len(row)), None):
+                raise InputError(f"line {line}: {cut} is missing")
+            readers = zip(self._readers, self._columns.items(), strict=True)
+            rows.append([reader(row[index], line, name) for reader, (name, index) in readers])
             lines.append(line)
             for cell in (row[index] for index in self._columns.values()):
                 marks |= {".", ","}.intersection(cell)

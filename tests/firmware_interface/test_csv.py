@@ -7,7 +7,7 @@ import pytest
 
 from stroke_eit.errors import InputError, OutputError
 from stroke_eit.firmware_interface import encoding
-from stroke_eit.firmware_interface.files import read, table, write_csv
+from stroke_eit.firmware_interface.files import read, table, write
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.firmware_interface.profile import Profile
 from tests.firmware_interface.subjects import by_channel, disc
@@ -18,7 +18,7 @@ HEADER = "source,sink,plus,minus,amperes,volts\n"
 
 @pytest.fixture
 def clean(tmp_path):
-    write_csv(tmp_path / "clean.csv", FRAMES)
+    write(tmp_path / "clean.csv", FRAMES)
     return (tmp_path / "clean.csv").read_text()
 
 
@@ -94,7 +94,8 @@ def test_a_profile_keeps_the_place_of_an_electrode_that_was_left_out(parse):
 @pytest.mark.parametrize(
     ("row", "words"),
     [
-        ("1,2,3,4,1e-3,NaN", "volts is 'NaN'"),
+        ("1,2,3,4,NaN,1", "amperes is 'NaN'"),
+        ("1,2,3,4,1e-3", "volts is missing"),
         ("1,2,3,4,1e-3,1e999", "volts is '1e999'"),
         ("1,2,3,4,one,1", "amperes is 'one'"),
         ("#REF!,2,3,4,1e-3,1", "source is '#REF!'"),
@@ -117,7 +118,8 @@ def test_a_bad_row_is_named_by_its_line(parse, row, words):
     [
         (lambda text: "", "it is empty"),
         (lambda text: text.split()[0], "no whole frame"),
-        (lambda text: text.replace("volts", "volts (mV)"), "lacks the column volts"),
+        (lambda text: text.replace("volts", "volts (counts)"), r"'volts \(counts\)' looks like volts.*V, mV"),
+        (lambda text: text.replace("volts", "result"), "lacks the column volts"),
         (lambda text: text.replace("hz", "Volts"), "volts twice"),
         (lambda text: text.replace("frame", "sweep"), "if the column 'sweep' is frame or hz"),
         (lambda text: text.partition("\n")[2], "needs a header row"),
@@ -140,7 +142,7 @@ def test_each_encoding_that_excel_saves(clean, parse, codec):
 def test_a_large_file_is_streamed_in_bounded_memory_and_must_be_in_order(tmp_path, parse, clean, monkeypatch):
     monkeypatch.setattr(table, "ANY_ORDER_BYTES", 0)
     monkeypatch.setattr(encoding, "JUDGED_BYTES", 1 << 16)
-    write_csv(path := tmp_path / "long.csv", (disc(FRAMES[0].pattern, scale=n + 1) for n in range(3000)))
+    write(path := tmp_path / "long.csv", (disc(FRAMES[0].pattern, scale=n + 1) for n in range(3000)))
     tracemalloc.start()
     scales = [round(frame.volts[0] / FRAMES[0].volts[0]) for frame in read(path)]
     peak = tracemalloc.get_traced_memory()[1]
@@ -154,7 +156,7 @@ def test_a_large_file_is_streamed_in_bounded_memory_and_must_be_in_order(tmp_pat
 def test_writing_keeps_values_and_the_place_of_each_electrode(tmp_path):
     profile = Profile(electrodes=8, nose=3, clockwise=True)
     frame = disc(profile.pattern(), scale=np.pi + 1j)
-    write_csv(tmp_path / "out.csv", [frame])
+    write(tmp_path / "out.csv", [frame])
     for (again,) in (read(tmp_path / "out.csv"), read(tmp_path / "out.csv", profile)):
         assert again.pattern == frame.pattern
         assert np.array_equal(again.volts, frame.volts)
@@ -162,7 +164,7 @@ def test_writing_keeps_values_and_the_place_of_each_electrode(tmp_path):
 
 def test_writing_replaces_nothing_and_leaves_no_half_file(tmp_path, clean):
     with pytest.raises(OutputError, match="exists already"):
-        write_csv(tmp_path / "clean.csv", FRAMES[:1])
+        write(tmp_path / "clean.csv", FRAMES[:1])
     with pytest.raises(InputError, match="channels change at frame 4"):
-        write_csv(tmp_path / "half.csv", [*FRAMES, disc()])
+        write(tmp_path / "half.csv", [*FRAMES, disc()])
     assert [path.read_text() for path in tmp_path.iterdir()] == [clean]

@@ -62,13 +62,32 @@ def test_kit4_is_numbered_clockwise_unless_a_profile_says_otherwise(tmp_path, co
     assert next(read(path, Profile(clockwise=False))).pattern == Pattern.skip(16, driven=True)
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_sciospec_potentials_become_differences_between_undriven_electrodes(saved, version):
-    (frame,) = saved(vendor_files.sciospec_eit(version).replace("\n", "\r\n"))
+@pytest.mark.parametrize("lines", [9, 11, 14, 18])
+def test_sciospec_potentials_become_differences_between_undriven_electrodes(saved, lines):
+    (frame,) = saved(vendor_files.sciospec_eit(lines).replace("\n", "\r\n"))
     assert frame.pattern.electrodes == 6
     assert frame.volts[:8].tolist() == [-1, -1, -1, 3, -2, -2, -2, 6]
     assert frame.pattern.hz[:8].tolist() == [1000] * 4 + [2000] * 4
     assert not frame.pattern.senses_driven.any()
+
+
+def test_a_short_sciospec_header_takes_its_mode_from_the_setup_file(tmp_path, saved):
+    (tmp_path / "setup.setUp").write_text("Gain: 1\nMeasureMode: 2\n")
+    with pytest.raises(InputError, match="single-ended"):
+        saved(vendor_files.sciospec_eit(11), "setup_00001.eit")
+
+
+def test_a_sciospec_file_takes_its_reference_electrode_from_the_profile(saved):
+    (frame,) = saved(vendor_files.sciospec_eit(), profile=Profile(reference_electrode=8))
+    assert frame.volts[:5].tolist() == [-5, -4, -3, -2, -1]
+
+
+def test_a_capture_states_no_current(data):
+    path = data / "sciospec_wire/burst10.bin"
+    assert [next(read(path, each)).current_stated for each in (None, Profile(amperes_rms=0.005))] == [
+        False,
+        True,
+    ]
 
 
 def test_a_bad_sciospec_file_is_refused_with_its_line(saved):

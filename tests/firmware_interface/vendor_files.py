@@ -14,12 +14,12 @@ def kit4_variables(electrodes=16):
     return {"CurrentPattern": 2 * adjacent, "MeasPattern": adjacent.astype("i2"), "Uel": 2e-3 * ohms.T}
 
 
-def sciospec_eit(version=2):
+def sciospec_eit(lines=18):
     """Six electrodes on eight inputs at two frequencies. Input n reads n volts at 1 kHz, 2n at 2 kHz."""
     header = ["setup_00001", "2025.02.12. 13:19:58", "1000.0", "2000.0", "0", "2", "0.005", "20.0"]
-    if version == 2:
+    if lines > 9:
         channels = ["MeasurementChannels: 1,2,3,4,5,6", "MeasurementChannelsIndependent: 1,2,3,4,5,6,7,8"]
-        header = ["2", *header, "0.0", "1.0", "1", "1", "1", "1", *channels]
+        header = ["2", *header, "0.0", "1.0", "1", "1", "1", "1", *channels][: lines - 1]
     values = ["\t".join(f"{scale * n}\t0.0" for n in range(1, 9)) for scale in (1, 2)]
     body = [line for source in range(1, 7) for line in (f"{source} {source % 6 + 1}", *values)]
     return "\n".join([str(len(header) + 1), *header, *body]) + "\n"

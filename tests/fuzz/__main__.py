@@ -7,9 +7,12 @@ import atheris
 
 with atheris.instrument_imports(include=["stroke_eit.firmware_interface"]):
     import stroke_eit.firmware_interface.files.act3
-    import stroke_eit.firmware_interface.files.matlab
+    import stroke_eit.firmware_interface.files.containers
+    import stroke_eit.firmware_interface.files.native
     import stroke_eit.firmware_interface.files.sciospec
-    import stroke_eit.firmware_interface.files.swisstom  # noqa: F401
+    import stroke_eit.firmware_interface.files.swisstom
+    import stroke_eit.firmware_interface.files.table
+    import stroke_eit.firmware_interface.files.vector_text  # noqa: F401
     from tests.fuzz.targets import TARGETS
 
 if len(sys.argv) < 2 or sys.argv[1] not in TARGETS:

@@ -15,6 +15,7 @@ from scipy.io import savemat
 from stroke_eit.errors import StrokeEitError
 from stroke_eit.firmware_interface import recording
 from stroke_eit.firmware_interface.files import read, write
+from stroke_eit.firmware_interface.layout import Layout
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.firmware_interface.profile import Profile
 from stroke_eit.firmware_interface.protocols import cn0565, sciospec, wire
@@ -93,6 +94,10 @@ def csv_seeds():
     return [
         plain,
         bare,
+        b"Time,I+,I-,V+,V-,Current,Abs,Phase\n,,,,,mA,mV,deg\n12:00:01,1,2,3,4,1,NaN,0\n",
+        written(
+            ".csv", disc(SMALL.pattern.with_layout(Layout(40 * np.eye(5, 3) + 50 + np.arange(5)[:, None])))
+        ),
         b'"Title"\r\n\r\n' + plain.replace(b",", b";").replace(b".", b",").upper() + b";;;\n",
     ]
 
@@ -112,13 +117,25 @@ def matlab_seeds():
     files = io.BytesIO(), io.BytesIO()
     for file, compressed in zip(files, (False, True), strict=True):
         savemat(file, vendor_files.kit4_variables(4), do_compression=compressed)
-    return [file.getvalue() for file in files]
+    return [*(file.getvalue() for file in files), written(".mat", SMALL, SMALL)]
+
+
+def npz_seeds():
+    file = io.BytesIO()
+    np.savez(file, ex_mat=[[0, 1]], meas_mat=[[[2, 3], [3, 4]]], v=np.ones(2))
+    return [written(".npz", SMALL, SMALL), file.getvalue()]
 
 
 def numpy_seeds():
     file = io.BytesIO()
     np.save(file, np.ones((2, 10)))
-    return [b"1.5, -2e-3, 3," * 3 + b"4\n", b"# title\n" + b"1,5\n" * 10, b"1;2,5\n" * 10, file.getvalue()]
+    return [
+        b"1.5, -2e-3, 3," * 3 + b"4\n",
+        b"# title\n" + b"1,5\n" * 10,
+        b"re;im\n" + b"1;2,5\n" * 10,
+        b"(1+2j)\n" * 10,
+        file.getvalue(),
+    ]
 
 
 PROFILE = b"""version = 1
@@ -138,13 +155,14 @@ TARGETS = {
     "recording": Target(parse_recording, recording_seeds),
     "sciospec_stream": Target(file_of("fuzz.bin"), sciospec_seeds),
     "sciospec_eit": Target(
-        file_of("fuzz.eit"), lambda: [vendor_files.sciospec_eit(v).encode() for v in (1, 2)]
+        file_of("fuzz.eit"), lambda: [vendor_files.sciospec_eit(n).encode() for n in (9, 11, 18)]
     ),
     "cn0565": Target(lambda data: in_pieces(cn0565.Parser(), data), cn0565_seeds),
     "swisstom": Target(file_of("fuzz.eit"), lambda: [vendor_files.swisstom(1)]),
     "act3": Target(file_of("fuzzr.txt"), lambda: [b"0.2\n" + b"1\n" * 992]),
     "vectors": Target(file_of("fuzz.txt", Profile(electrodes=5, vectors="pyeit")), numpy_seeds),
     "matlab": Target(file_of("fuzz.mat"), matlab_seeds),
+    "npz": Target(file_of("fuzz.npz"), npz_seeds),
     "profile": Target(
         lambda data: parse_settings(data.decode(errors="replace"), Profile).pattern(), lambda: [PROFILE]
     ),

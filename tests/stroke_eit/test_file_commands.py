@@ -86,8 +86,8 @@ def test_emulate_without_files_streams_a_models_sample():
         (["record", "out.seit"], "no port is named"),
         (["convert", "absent.csv", "out.seit"], "No such file"),
         (["convert", "absent.csv", "out.csv"], "No such file"),
-        (["convert", "absent.csv", "out.xlsx"], "must end in .csv or .seit"),
-        (["convert", "absent.csv", "no/out.csv"], "cannot create"),
+        (["convert", "absent.csv", "out.xlsx"], "must end in one of .csv"),
+        (["convert", "absent.csv", "no/out.csv"], "cannot write"),
     ],
 )
 def test_a_mistake_gets_one_line_and_leaves_no_file(tmp_path, arguments, words):

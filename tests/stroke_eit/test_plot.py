@@ -17,6 +17,8 @@ def test_png_by_default_and_svg_by_name(tmp_path, monkeypatch):
     assert plot("$metal^$.csv").stdout == "$metal^$.png\n"
     assert Image.open("$metal^$.png").format == "PNG"
     assert "exists already" in plot("$metal^$.csv").stderr
+    assert "exists already" in plot("empty.csv", "--out", "$metal^$.png").stderr
+    assert (tmp_path / "$metal^$.png").stat().st_mode & 0o777 == 0o600
     assert plot("$metal^$.csv", "--reference", "empty.csv", "-o", "change.svg").exit_code == 0
     drawing = (tmp_path / "change.svg").read_text()
     assert all(words in drawing for words in ["Nose", "Left", "Right", "Change like a bleed", "Research use"])

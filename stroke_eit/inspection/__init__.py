@@ -1,0 +1,1 @@
+"""Looking at a recording before, or instead of, judging it."""
