@@ -12,7 +12,8 @@ from charset_normalizer import from_bytes
 
 from stroke_eit.errors import InputError
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+CODECS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}
+"""Each encoding and what opens it, the strictest first: almost any bytes are Windows-1252."""
 JUDGED_BYTES = 16 << 20
 """A longer file is streamed in the encoding of its beginning."""
 NOT_TEXT = "it is not text in UTF-8, UTF-16 or Windows-1252"
@@ -33,7 +34,7 @@ def open_text(path: Path) -> Iterator[IO[str]]:
 
 def _encoding(opening: bytes) -> str:
     # No threshold: to the library, a table of numbers looks too disorderly to be text.
-    match = from_bytes(opening, cp_isolation=ENCODINGS, threshold=inf, preemptive_behaviour=False).best()
-    if match is None:
+    matches = from_bytes(opening, cp_isolation=list(CODECS), threshold=inf, preemptive_behaviour=False)
+    if not matches:
         raise InputError(NOT_TEXT)
-    return match.encoding.replace("utf_8", "utf_8_sig")
+    return CODECS[min((match.encoding for match in matches), key=list(CODECS).index)]
