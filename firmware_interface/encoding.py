@@ -20,19 +20,21 @@ NOT_TEXT = "it is not text in UTF-8, UTF-16 or Windows-1252"
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
+def open_text(path: Path, judged_bytes: int | None = None) -> Iterator[IO[str]]:
     """The file as text, with no byte-order mark and a newline at each line's end. `-` is standard input."""
     raw = FileIO(0, closefd=False) if str(path) == "-" else FileIO(path)
-    size = max(min(os.fstat(raw.fileno()).st_size, JUDGED_BYTES), 1 << 16)
+    size = max(min(os.fstat(raw.fileno()).st_size + 1, judged_bytes or JUDGED_BYTES), 1 << 16)
     with BufferedReader(raw, size) as file:
         try:
-            with TextIOWrapper(file, _encoding(file.peek())) as text:
+            with TextIOWrapper(file, _encoding(file.peek(), size)) as text:
                 yield text
         except UnicodeError as error:
             raise InputError(f"{NOT_TEXT} throughout: save it as UTF-8") from error
 
 
-def _encoding(opening: bytes) -> str:
+def _encoding(opening: bytes, room: int) -> str:
+    if len(opening) == room:
+        opening = opening.rstrip(bytes(range(128, 256)))  # its last character may be cut in two
     # No threshold: to the library, a table of numbers looks too disorderly to be text.
     matches = from_bytes(opening, cp_isolation=list(CODECS), threshold=inf, preemptive_behaviour=False)
     if not matches:

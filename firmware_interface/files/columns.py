@@ -35,6 +35,10 @@ class Column:
         return [_squeezed(name) for name in [self.name, *self.others.split()]]
 
     @cached_property
+    def _stems(self) -> set[str]:
+        return {*self.names, *self.letters, *self.symbols}
+
+    @cached_property
     def _endings(self) -> dict[str, float]:
         """What may follow a name, such as `inmv` or `marms`, and its scale."""
         return {
@@ -47,10 +51,10 @@ class Column:
         """What turns the values under this heading into SI. None unless it names this column."""
         if (name := _squeezed(cell)) in self.names:
             return 1.0
-        if len(name) > 1 and name in map(_squeezed, self.units) and cell.strip("()[] ").isalpha():
-            return self._endings[name]  # `uV`, but not `U (V)`
+        if name in self._endings and re.fullmatch(r"[(\[]?[^\W_]{2,}[)\]]?", cell):
+            return self._endings[name] if name in map(_squeezed, self.units) else None  # `uV`, not `U (V)`
         for ending in filter(name.endswith, self._endings):
-            if (stem := name.removesuffix(ending)) in self.names or stem in list(self.letters + self.symbols):
+            if name.removesuffix(ending) in self._stems:
                 return self._endings[ending]
         return None
 

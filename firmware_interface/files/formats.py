@@ -74,7 +74,7 @@ def _text_format(path: Path, profile: Profile) -> Format:
     from stroke_eit.firmware_interface.encoding import open_text
     from stroke_eit.firmware_interface.files import act3, header, text, vector_text
 
-    with open_text(path) as file:
+    with open_text(path, 1 << 19) as file:
         opening = file.read(1 << 16) + text.read_line(file)
     lines = [line for line in opening.splitlines(keepends=True) if not line.isspace()]
     if SCIOSPEC_TEXT.match(opening):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 from math import pi
+from string import digits
 from urllib.parse import quote, unquote
 
 from stroke_eit.errors import InputError
@@ -131,7 +132,7 @@ def find_header(lines: Iterable[tuple[int, str]]) -> Header | None:
     """The first of the numbered lines that names at least half of the required columns."""
     above: list[str] = []
     for (line, text), (next_line, below) in pairwise(chain(islice(lines, MAX_LINES_ABOVE), [(0, "")])):
-        if len(text) < 4096 and re.search("[a-df-z]", text, re.I):
+        if len(text) < 4096 and 2 * sum(map(text.count, digits)) < len(text):
             for separator in filter(text.__contains__, ",;\t| "):
                 headings = cells(text, separator)
                 named = named_columns(headings, COLUMNS).keys() & set(REQUIRED)

@@ -23,7 +23,7 @@ from pymatreader import read_mat, whosmat
 from stroke_eit.errors import InputError
 
 MAX_BYTES = 512 << 20
-MAX_CPU_SECONDS = 60
+MAX_SECONDS = 120
 DAMAGED = "the MATLAB file is truncated or damaged"
 
 
@@ -84,10 +84,11 @@ def _variables_or_fault(path: Path) -> dict[str, Any] | Exception:
 
 def _confine() -> None:
     """Bound this process's time and memory, and let it die without a word or a core file."""
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(MAX_SECONDS)
     faulthandler.disable()
     warnings.simplefilter("ignore")
     with suppress(OSError, ValueError):  # there is no /proc on macOS, and a limit may be lower already
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_CPU, (MAX_CPU_SECONDS, MAX_CPU_SECONDS))
         used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (used + 4 * MAX_BYTES,) * 2)

@@ -91,7 +91,7 @@ def _blocks(file: IO[str], header: Header, columns: Columns) -> Iterator[Rows]:
     places, scales = {name: at for name, (at, _) in columns.items()}, [scale for _, scale in columns.values()]
     parser = NumberRows(header.text, header.separator, places, WITH_GAPS)
     for values, lines in parser.blocks(file, header.last_line + 1):
-        rows = np.zeros((len(values), len(FIELDS)))
+        rows = np.zeros((len(values), len(FIELDS)), order="F")
         with np.errstate(over="ignore"):
             rows[:, [FIELDS.index(name) for name in columns]] = values * scales
             if "hz" in columns and columns["hz"].scale != 1:
@@ -126,9 +126,10 @@ def _sorted(blocks: list[Rows], numbered: bool, others: list[str]) -> Iterator[R
     blocks.clear()
     if not numbered:
         rows[:, FRAME] = _repeats(rows, others)
-    order = np.argsort(rows[:, FRAME], kind="stable")
-    for start, end in pairwise([*_starts(rows[order, FRAME]), len(rows)]):
-        yield rows[order[start:end]]
+    if np.any(rows[1:, FRAME] < rows[:-1, FRAME]):
+        rows = rows[np.argsort(rows[:, FRAME], kind="stable")]
+    for start, end in pairwise([*_starts(rows[:, FRAME]), len(rows)]):
+        yield rows[start:end]
 
 
 def _repeats(rows: Rows, others: list[str]) -> NDArray[np.intp] | int:

@@ -3,12 +3,15 @@
 import csv
 import math
 import re
+import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import IO
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -27,6 +30,9 @@ UNIT = re.compile(r"[(\[]?(|-|a|v|hz)[)\]]?", re.IGNORECASE)
 """A cell of a blank row, or of a row of units that agree with ours."""
 GAP = re.compile(r"|[-+]?nan|#?n/?a", re.IGNORECASE)
 """How NumPy, MATLAB, pandas, R and Excel write a value that is not there."""
+
+EVERY_BYTE = bytes(range(256))
+JSON_NUMBERS = msgspec.json.Decoder(tuple[float, ...])
 
 CellReader = Callable[[str, int, str], float]
 
@@ -124,7 +130,7 @@ def numbers(words: list[str], line: int) -> NDArray[np.float64]:
 class NumberRows:
     """The named columns of the rest of a file, a block at a time, with each row's line number.
 
-    A tidy block goes through NumPy's parser. Any other is read cell by cell, which forgives blank
+    A tidy block is parsed at once. Any other is read cell by cell, which forgives blank
     rows, units, comments, quotes and repeated headers, and can name the line of a fault.
     `with_gaps` names the columns in which NaN may stand, each with what reads its cells.
     """
@@ -149,28 +155,37 @@ class NumberRows:
             line += count
 
     def _tidy(self, text: str, count: int) -> NDArray[np.float64] | None:
-        width, wanted, aligned = len(self._header), list(self._columns.values()), self._separator == " "
-        if '"' in text or text.isspace() or not text:
-            return None
-        if not aligned and text.count(self._separator) != count * (width - 1):
+        if '"' in text or not text or text.isspace():
             return None
         if self._separator != "," and "." not in text:
             text = text.replace(",", ".")
-        try:
-            if aligned:
-                values = np.loadtxt(text.split("\n"), comments=None, ndmin=2).reshape(count, width)[:, wanted]
-            else:
-                values = np.loadtxt(
-                    text.split("\n"), delimiter=self._separator, usecols=wanted, comments=None, ndmin=2
-                )
-        except ValueError:
-            return None
-        if len(values) != count:
+        if (values := self._parsed(text, count)) is None:
             return None
         if (finite := np.isfinite(values)).all():
             return values
         gaps = np.isnan(values) & [reader is not number for reader in self._readers]
         return values if (finite | gaps).all() else None
+
+    def _parsed(self, text: str, count: int) -> NDArray[np.float64] | None:
+        """None unless each of the `count` lines is as wide as the header."""
+        width, wanted, mark = len(self._header), list(self._columns.values()), self._separator.encode()
+        data, row = text.encode(), mark * (width - 1) + b"\n"
+        even = data.translate(None, EVERY_BYTE.translate(None, mark + b"\n")) + b"\n" == row * count
+        if even:
+            with suppress(msgspec.MsgspecError, struct.error):
+                # Numbers as programs write them are JSON, which msgspec parses four times as fast as NumPy.
+                listed = JSON_NUMBERS.decode(b"[%b]" % data.translate(bytes.maketrans(mark + b"\n", b",,")))
+                packed = struct.pack(f"{count * width}d", *listed)
+                return np.frombuffer(packed).reshape(count, width)[:, wanted]
+        with suppress(ValueError):
+            if self._separator == " ":
+                return np.loadtxt(text.split("\n"), comments=None, ndmin=2).reshape(count, width)[:, wanted]
+            if even:
+                values = np.loadtxt(
+                    text.split("\n"), delimiter=self._separator, usecols=wanted, comments=None, ndmin=2
+                )
+                return values.reshape(count, len(wanted))
+        return None
 
     def _untidy(self, text: str, first: int) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
         rows, lines, width = [], [], len(self._header)

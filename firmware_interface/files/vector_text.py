@@ -13,6 +13,7 @@ from stroke_eit.firmware_interface.encoding import open_text
 from stroke_eit.firmware_interface.files.header import FRAME, REQUIRED, SECONDS, VOLTS, VOLTS_IMAG
 from stroke_eit.firmware_interface.files.names import choose
 from stroke_eit.firmware_interface.files.text import (
+    COMMENT,
     GAP,
     THOUSANDS_OR_DECIMAL,
     NumberRows,
@@ -25,26 +26,35 @@ from stroke_eit.firmware_interface.files.vectors import Values, chosen_array, fr
 from stroke_eit.firmware_interface.frame import Frame
 from stroke_eit.firmware_interface.profile import Profile
 
-MAX_VALUES = 64 << 20
+MAX_BYTES = 1 << 30
 MAX_LINES_ABOVE = 100
 NUMBER = re.compile(
     r"\(?[-+\N{MINUS SIGN}]?\.?\d[\d.]*(e[-+]?\d+)?([-+]{1,2}[\d.]+(e[-+]?\d+)?)?[ij]?\)?", re.I
 )
+WORD = re.compile(r'[^\s,;|"]+')
+FAULT = re.compile(r"[-+]?inf(inity)?|#[A-Z/0]+[!?]", re.I)
+NO_NUMBERS = "it holds no row of numbers such as 0.25 or -1.5e-3"
 COMPLEX = re.compile(r"\d[ij]\b")
 ONE_COMMA = re.compile(r"[-+\N{MINUS SIGN}]?\d+(,\d+)?([eE][-+]?\d+)?|[-+]?[nN]a[nN]")
 
 
 def is_numbers(line: str) -> bool:
-    """Whether the line is a row of values. Headings that count 0, 1, 2... are not."""
-    words = re.findall(r'[^\s,;|"]+', line[:4096])[:40]
-    numeric = [word for word in words if NUMBER.fullmatch(word) or GAP.fullmatch(word)]
+    """Whether the line is a row of values, even with a faulty one. Headings 0, 1, 2... are not."""
+    words = WORD.findall(line[:4096])[:40]
+    numeric = [word for word in words if any(kind.fullmatch(word) for kind in (NUMBER, GAP, FAULT))]
     counting = numeric in ([str(n + first) for n in range(len(numeric))] for first in (0, 1))
-    if line.lstrip()[:1] in "#%" or (counting and (len(numeric) > 3 or line[0] in ",;\t")):
+    if (
+        COMMENT.match("".join(words[:1]))
+        or line[0] == "%"
+        or (counting and (len(numeric) > 3 or line[0] in ",;\t"))
+    ):
         return False
-    return len(numeric) > 0.75 * len(words)
+    return len(numeric) > 0.75 * len(words) or sum("." in word for word in numeric) > len(words) / 2
 
 
 def read_text_vectors(path: Path, profile: Profile, name: str) -> Iterator[Frame]:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"bare values as text may take {MAX_BYTES >> 30} GB: save long recordings as .npy")
     with open_text(path) as file:
         above, (line, first) = _opening(file)
         separator = _separator(first, file, above)
@@ -77,7 +87,7 @@ def _opening(file: IO[str]) -> tuple[str, tuple[int, str]]:
         if is_numbers(text):
             return above, (line, text)
         above = text if text.strip(',;"\t\n ') else above
-    raise InputError("it holds no row of numbers")
+    raise InputError(NO_NUMBERS)
 
 
 def _separator(first: str, rest: IO[str], above: str) -> str:
@@ -112,7 +122,7 @@ def _real_rows(file: IO[str], line: int, first: list[str], separator: str) -> It
 def _complex_rows(file: IO[str], first_line: int) -> Iterator[Values]:
     """As NumPy and MATLAB write them: (1+2j) or 1+2i."""
     for line, text in numbered_lines(file):
-        words = re.findall(r'[^\s,;|"]+', text.partition("#")[0].replace("+-", "-"))
+        words = WORD.findall(text.partition("#")[0].replace("+-", "-"))
         try:
             row = [complex(re.sub(r"i$", "j", word)) for word in words]
         except ValueError as error:
@@ -122,15 +132,13 @@ def _complex_rows(file: IO[str], first_line: int) -> Iterator[Values]:
 
 
 def _gathered(blocks: Iterable[Values]) -> Values:
-    held, size = [], 0
+    held = []
     for block in blocks:
         held.append(block)
         if block.shape[1] != held[0].shape[1]:
             raise InputError(f"its lines hold {held[0].shape[1]} and {block.shape[1]} values")
-        if (size := size + block.size) > MAX_VALUES:
-            raise InputError(f"it holds over {MAX_VALUES >> 20} million values: save it as .npy")
-    if not size:
-        raise InputError("it holds no row of numbers")
+    if not any(map(len, held)):
+        raise InputError(NO_NUMBERS)
     return np.concatenate(held)
 
 

@@ -29,6 +29,11 @@ def test_utf_8_is_never_taken_for_anything_else(tmp_path_factory, text):
     assert through(tmp_path_factory.getbasetemp(), text, "utf-8") == text
 
 
+def test_a_character_across_the_end_of_what_is_judged_does_no_harm(tmp_path, monkeypatch):
+    monkeypatch.setattr(encoding, "JUDGED_BYTES", 0)
+    assert through(tmp_path, text := "µ," * 30_000, "utf-8") == text
+
+
 def test_a_long_file_that_changes_its_encoding_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(encoding, "JUDGED_BYTES", 0)
     with pytest.raises(InputError, match="throughout: save it as UTF-8"):

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -58,6 +60,13 @@ def test_nan_stays_nan_and_infinity_is_refused_by_its_place(tmp_path):
         save(tmp_path / name, VOLTS * [[1], [np.inf], [1]])
         with pytest.raises(InputError, match=words):
             list(read(tmp_path / name, PLAIN))
+
+
+@pytest.mark.parametrize("cell", ["inf", "#DIV/0!", "0.5?"])
+def test_a_fault_in_the_first_row_does_not_make_it_a_title(tmp_path, cell):
+    (path := tmp_path / "v.csv").write_text(f"{cell},0.5,0.5\n" + as_text(VOLTS.T[1:], ","))
+    with pytest.raises(InputError, match=re.escape(f"line 1: value 1 is {cell!r}")):
+        list(read(path, PLAIN))
 
 
 def test_the_current_is_stated_only_by_the_profile(tmp_path):
