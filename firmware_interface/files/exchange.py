@@ -88,7 +88,7 @@ def exchanged_frames(variables: Mapping[str, Any], frame_axis: int) -> Iterator[
     """`frame_axis` is the axis of `volts` that counts the frames."""
 
     def by_frame(name: str, kind: type) -> Any:
-        values = np.atleast_2d(np.moveaxis(np.asarray(variables[name], kind), frame_axis, 0))
+        values: Any = np.atleast_2d(np.moveaxis(np.asarray(variables[name], kind), frame_axis, 0))
         if values.shape[1:] != (pattern.channels,):
             raise InputError(f"{name} needs a value for each of the {pattern.channels} channels")
         return np.ascontiguousarray(values)

@@ -30,7 +30,7 @@ class Format:
 
 RECORDING = Format("stroke-eit recording", "native:read_native")
 MATLAB = Format("MATLAB", "containers:read_mat", has_names=True)
-OPENINGS = {
+OPENINGS: dict[bytes, Format | str] = {
     re.escape(recording.SIGNATURE): RECORDING,
     rb"MATLAB [57]\.|.{124}(\0[\1\2]IM|[\1\2]\0MI)": MATLAB,
     rb"[\0-\x34]\0\0\0.{8}[\0\1]\0\0\0[\x02-\x40]\0\0\0[A-Za-z]": MATLAB,  # version 4 has no signature
@@ -42,6 +42,7 @@ OPENINGS = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0|\x1f\x8b": "it is a workbook or archive: save it as CSV, or unpack it",
     rb"# Created by Octave": "it is in Octave's own text format: save it with the option -v7",
 }
+"""How each binary format begins, or why a file that begins so is refused."""
 SCIOSPEC_TEXT = re.compile(r"\d\d? *\n(.*\n){1,2}\d{4}\.\d\d\.\d\d\.")
 OPENEIT = re.compile(r"^\s*magnitudes\s*:", re.MULTILINE)
 

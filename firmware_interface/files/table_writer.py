@@ -15,7 +15,7 @@ from stroke_eit.firmware_interface.recording import SUFFIX
 
 def write_table(file: BinaryIO, frames: Iterable[Frame]) -> None:
     """A current that nobody stated gets no column, so that it is still unstated when the file is read."""
-    channels, amperes, with_current = [], None, []
+    channels, amperes, with_current = [], np.empty(0), []
     for index, frame in enumerate(alike(frames), 1):
         if index == 1:
             with_current = channels = _channel_cells(frame.pattern)

@@ -1,5 +1,7 @@
 """The figure of `stroke-eit inspect --plot`."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -17,9 +19,9 @@ from stroke_eit.inspection.survey import (
 )
 
 INK, FAINT, FAULT, SECOND = "#0b4a8a", "0.6", "#c0271a", "#d98a00"
-PANELS = [["channels", "time", "frequency"], ["noise", "reciprocity", "head"], ["health"] * 3]
+PANELS: Any = [["channels", "time", "frequency"], ["noise", "reciprocity", "head"], ["health"] * 3]
 MAX_CURVES = 300
-DOTS = {"linestyle": "", "marker": ".", "markersize": 3, "rasterized": True}
+DOTS: dict[str, Any] = {"linestyle": "", "marker": ".", "markersize": 3, "rasterized": True}
 
 
 def figure(course: Course, title: str) -> Figure:

@@ -48,7 +48,7 @@ def suggest_profile(values: Values) -> Suggestion | None:
             channels = usable(frame.pattern)
         except BadSignal:
             continue
-        left = misfit(channels.pattern, channels.take(frame.volts))
+        left = misfit(channels.pattern, channels.take(frame.ohms))
         if abs(likeness) >= MIN_LIKENESS and left <= MAX_MISFIT:
             return _suggestion({"vectors": "plain" if likeness > 0 else "pyeit"} | keys, values, left)
     return None
@@ -66,9 +66,9 @@ def _suggestion(keys: Keys, values: Values, left: float) -> Suggestion:
 def _readings(values: Values) -> Iterator[tuple[float, Keys, Frame]]:
     """Each way to read the first frame, and how its undriven channels correlate with a uniform disc's."""
     for keys in _usual(values):
-        profile = Profile(vectors="plain", **({"values": "real"} | keys))
+        trial: Keys = {"vectors": "plain", "values": "real"} | keys
         try:
-            frame = next(frames_of_array(values, profile, stacked=True))
+            frame = next(frames_of_array(values, Profile(**trial), stacked=True))
         except InputError:
             continue
         kept = np.isfinite(frame.volts) & ~frame.pattern.senses_driven

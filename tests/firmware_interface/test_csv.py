@@ -1,6 +1,7 @@
 import random
 import re
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -178,6 +179,14 @@ def test_writing_keeps_values_and_the_place_of_each_electrode(tmp_path):
     for (again,) in (read(tmp_path / "out.csv"), read(tmp_path / "out.csv", profile)):
         assert again.pattern == frame.pattern
         assert np.array_equal(again.volts, frame.volts)
+
+
+def test_a_csv_of_the_first_release_opens_whole():
+    frames = list(read(Path(__file__).parents[1] / "released/table.csv"))
+    pattern = Profile(electrodes=5, nose=2, clockwise=True, hz=(1000,)).pattern()
+    for frame, scale in zip(frames, (1 + 0.5j, 2 + 1j), strict=True):
+        assert (frame.pattern, frame.seconds, frame.current_stated) == (pattern, None, True)
+        assert frame.volts / frame.amperes == pytest.approx(disc(pattern, 1, scale).volts)
 
 
 def test_writing_replaces_nothing_and_leaves_no_half_file(tmp_path, clean):
