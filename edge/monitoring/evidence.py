@@ -1,0 +1,197 @@
+"""How well each lesion, and each fault of one electrode, explains the bins.
+
+For a signature s and readings x of covariance C, the score s' C^-1 x and the information s' C^-1 s say
+all there is to say: the volume is their ratio, and its variance is one over the information.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stroke_eit.arrays import Indices, Mask, Reals, Singles
+from stroke_eit.edge.imaging.model import FAULTS, Model, Whitened
+from stroke_eit.edge.imaging.tables import WANDER_SECONDS, Tables
+from stroke_eit.edge.kernel import kernel
+from stroke_eit.edge.monitoring.state import QUIETEST, Bin, Setup
+
+TURNED, UNTURNED = 4.0, 1e-3
+"""The variance of a turn, over the tables', between bins with a jump between them and without."""
+JUMP_TURN, JUMP_ELECTRODE, JUMP_ANY = 30.0, 36.0, 6.0
+"""A bin jumped if it strays so far like a turn or like one electrode (chi-square), or in any way (sd)."""
+MOST_MASKS = 3
+MEDIAN_SQUARE = 0.455
+"""Of a standard normal variable."""
+HALF_HOUR = 1800.0
+
+
+class Evidence(NamedTuple):
+    """Each row is one way in which a change may have come about. Columns are those of `Model.signatures`."""
+
+    score: Singles
+    information: Singles
+    chi_square: Singles
+    """(rows,): of a change that is free in every component."""
+    freedom: int
+
+
+class Ramps(NamedTuple):
+    evidence: Evidence
+    """Of a change that has grown evenly since each onset, by its size now."""
+    onsets: Reals
+    jumped: bool
+    """Whether the latest bin broke with those before it. If so, `evidence` means nothing."""
+    wander: float
+    """The variance of the wander that the bins show, over the usual."""
+
+
+class Models:
+    """A patient's models, one for each set of channels that is read."""
+
+    def __init__(self, tables: Tables, setup: Setup) -> None:
+        self.tables, self.setup = tables, setup
+        self._model = lru_cache(8)(self._build)
+        self._placed = lru_cache(128)(self._place)
+
+    def model(self, kept: Mask) -> Model:
+        return self._model(kept.tobytes())
+
+    def difference(self, before: Bin, after: Bin, wander: float) -> tuple[Model, Whitened, Singles]:
+        """The model of the channels that both bins have, and the noise and the change of its components."""
+        model, white = self.model(np.isfinite(after.ohms - before.ohms)), before.variance + after.variance
+        change = model.components(after.ohms) - model.components(before.ohms)
+        if before.start == before.end:
+            # A lone frame's noise was judged with the device's fixed errors, which a difference is rid of.
+            quietest = change[np.argsort(model.wander)[: len(change) // 2]]
+            white = min(white, (np.median(quietest**2) / MEDIAN_SQUARE + QUIETEST**2) / model.white)
+        covariance = model.covariance(
+            white,
+            after.seconds - before.seconds,
+            after.movements - before.movements,
+            wander,
+            UNTURNED if before.segment == after.segment else TURNED,
+        )
+        return model, covariance, change
+
+    def compare(self, before: Bin, after: Bin, wander: float) -> Evidence:
+        """A change of any course between two bins."""
+        model, covariance, change = self.difference(before, after, wander)
+        solved, like_turn = covariance.solve(change), covariance.turn.T @ model.signatures
+        information = covariance.weights @ model.squares - np.einsum("ij,ij->j", like_turn, like_turn)
+        rows = solved @ model.signatures, np.maximum(information, 1e-12), np.array(change @ solved)
+        return Evidence(*(each[None] for each in rows), len(change))
+
+    def ramps(self, bins: Sequence[Bin], onsets: Reals, wander: float) -> Ramps:
+        """Segments are independent, so the evidence of those that read different channels simply adds."""
+        groups: dict[bytes, list[tuple[Bin, Singles]]] = {}
+        for each in reversed(bins):
+            mask, components = self._placed(each)
+            if mask in groups or len(groups) < MOST_MASKS:
+                groups.setdefault(mask, []).insert(0, (each, components))
+        latest, *earlier = (
+            _ramps(self._model(mask), *zip(*group, strict=True), onsets, bins[-1].end, wander)  # type: ignore[call-arg]
+            for mask, group in groups.items()
+        )
+        parts = [latest.evidence, *(each.evidence for each in earlier)]
+        score, information, chi_square, _ = zip(*parts, strict=True)
+        total = Evidence(sum(score), sum(information), np.max(chi_square, axis=0), latest.evidence.freedom)
+        return latest._replace(evidence=total)
+
+    def visible_ml(self, bins: Sequence[Bin], wander: float) -> float:
+        """The sd of a deep bleed's volume after half an hour, if the noise stays as it is in `bins`."""
+        model = self._model(self._placed(bins[-1])[0])
+        span = bins[-1].end - bins[0].start + 1
+        white = model.white * span / sum(1 / each.variance for each in bins)
+        drift = 2 * model.wander * HALF_HOUR / WANDER_SECONDS + 2 * model.settle
+        weights = (1 / (wander * drift + 5 * white / HALF_HOUR)).astype(np.float32)
+        return float((weights @ model.deep) ** -0.5)
+
+    def _build(self, mask: bytes) -> Model:
+        return Model(self.tables, self.setup.pattern, self.setup.origin, np.frombuffer(mask, bool))
+
+    def _place(self, each: Bin) -> tuple[bytes, Singles]:
+        mask = np.isfinite(each.ohms).tobytes()
+        return mask, self._model(mask).components(each.ohms)
+
+
+def _ramps(
+    model: Model, bins: Sequence[Bin], components: Sequence[Singles], onsets: Reals, now: float, wander: float
+) -> Ramps:
+    """Over a few hours the wander is as good as a random walk, which a scalar Kalman filter follows."""
+    variance, start, seconds, end, movements, segment = np.array(
+        [(each.variance, each.start, each.seconds, each.end, each.movements, each.segment) for each in bins]
+    ).T
+    # Two means of a random walk differ less than its values at their middles.
+    apart = np.maximum(np.diff(seconds) - ((end - start)[1:] + (end - start)[:-1]) / 8, 0)
+    drift = np.outer(2 * apart / WANDER_SECONDS, model.wander) + np.outer(np.diff(movements), model.settle)
+    readings, white = np.array(components), variance * model.white
+    growth = np.maximum(seconds[:, None] - onsets, 0) / np.maximum(now - onsets, 1e-3)
+    score, information, surprise, weights = _filter(
+        readings, white, wander * drift, np.diff(segment) != 0, growth
+    )
+
+    jumped = len(bins) > 1 and segment[-1] == segment[-2] and _is_jump(model, surprise, weights)
+    chi_square = (score**2 / (information + 1e-20)).sum(axis=1)
+    evidence = Evidence(score @ model.signatures, information @ model.squares, chi_square, len(weights))
+    return Ramps(evidence, onsets, jumped, _wander(readings[-17:], white[-17:], drift[-16:]))
+
+
+@kernel
+def _filter(
+    readings: Singles, white: Reals, drift: Reals, cut: NDArray[np.bool_], growth: Reals
+) -> tuple[Singles, Singles, Singles, Singles]:
+    """Filter the readings and each course of growth alike. Their innovations are then independent.
+
+    Also gives the last bin's innovation, and one over its variance.
+    """
+    shape = growth.shape[1], readings.shape[1]
+    score, information = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    grown = np.zeros(shape, np.float32)
+    level, doubt = np.zeros(shape[1], np.float32), np.zeros(shape[1])
+    surprise, weight, gain = np.zeros_like(level), np.zeros_like(level), np.zeros_like(level)
+    for row in range(len(readings)):
+        afresh = row == 0 or cut[row - 1]
+        for k in range(shape[1]):
+            ahead = 0.0 if afresh else doubt[k] + drift[row - 1, k]
+            weight[k] = 0.0 if afresh else 1 / (ahead + white[row])
+            gain[k] = 1.0 if afresh else ahead * weight[k]
+            surprise[k] = readings[row, k] - level[k]
+            level[k] += gain[k] * surprise[k]
+            doubt[k] = gain[k] * white[row]
+        for onset in range(shape[0]):
+            size = np.float32(growth[row, onset])
+            if size > 0:
+                for k in range(shape[1]):
+                    expected = size - grown[onset, k]
+                    score[onset, k] += expected * surprise[k] * weight[k]
+                    information[onset, k] += expected * expected * weight[k]
+                    grown[onset, k] += gain[k] * expected
+    return score, information, surprise, weight
+
+
+def _is_jump(model: Model, surprise: Singles, weights: Singles) -> bool:
+    solved, turn = surprise * weights, model.turn[:, :3]
+    along = solved @ turn
+    like_turn = along @ np.linalg.solve(np.eye(3) + (turn.T * weights) @ turn, along)
+    faults = slice(-FAULTS * model.tables.electrodes, None)
+    like_electrode = (solved @ model.signatures[:, faults]) ** 2 / (
+        weights @ model.squares[:, faults] + 1e-20
+    )
+    in_any_way = (solved @ surprise - len(solved)) / (2 * len(solved)) ** 0.5
+    return bool(like_turn > JUMP_TURN or like_electrode.max() > JUMP_ELECTRODE or in_any_way > JUMP_ANY)
+
+
+def _wander(readings: Singles, white: Reals, drift: Reals) -> float:
+    """Each step between bins gives an estimate. Their median ignores jumps, and starts from the usual."""
+    noise = (white[1:] + white[:-1])[:, None]
+    weights = drift / (drift + noise) ** 2
+    excess = (weights * (np.diff(readings, axis=0) ** 2 - noise)).sum(axis=1)
+    estimates = sorted([1.0, 1.0, *(excess / ((weights * drift).sum(axis=1) + 1e-30)).tolist()])
+    return max(estimates[len(estimates) // 2], 1.0)
+
+
+def onset_rows(count: int) -> Indices:
+    """Bins widen with age, so every third gives onsets that are each about half as old again."""
+    return np.arange(max(count - 3, 0), -1, -3)

@@ -1,0 +1,172 @@
+"""Judging each bin of a head by what came before it.
+
+Three tests look for a lesion. Ramps find steady growth within segments, where a turn in bed cannot
+disturb them. A comparison across each jump finds what appeared with it. A comparison with the baseline
+finds what grows too slowly for either.
+"""
+
+from collections.abc import Callable, Iterator
+from copy import copy
+
+import numpy as np
+from msgspec.structs import replace
+
+from stroke_eit.arrays import Mask
+from stroke_eit.edge.monitoring import findings, history
+from stroke_eit.edge.monitoring.binning import Checked, clear_of, electrode_event
+from stroke_eit.edge.monitoring.events import Event
+from stroke_eit.edge.monitoring.evidence import Models, onset_rows
+from stroke_eit.edge.monitoring.findings import Detection
+from stroke_eit.edge.monitoring.matching import Match
+from stroke_eit.edge.monitoring.state import Bin, Memory, merged
+
+BASELINE_SECONDS = 300.0
+"""A baseline improves for so long."""
+JUMP_SECONDS = 300.0
+"""What follows a jump is compared with what preceded it for so long."""
+COMPARE_SECONDS = 300.0
+COMPARE_MARGIN = 1.0
+"""Comparisons lean on how other heads turn in bed, so they need these log odds more than ramps."""
+REFERENCE_MARGIN = -2.5
+"""The threshold is for looking all day, but the step from a baseline recorded apart comes only once."""
+MOST_FAULTS = 3
+LEAST_KEPT = 0.55
+"""A bin with a smaller share of the channels left is too poor to compare with."""
+SHIFTED_MISFIT = 25.0
+SHIFTED = (
+    "The readings changed in a way that neither a lesion nor one electrode explains. Check that the "
+    "electrodes have not shifted. Monitoring goes on from here, so a bleed that came with it may be missed."
+)
+POOR_ML = 30.0
+POOR_SECONDS = 900.0
+ALARM_SD = 4.3
+"""A lesion reaches the usual threshold at about this many standard deviations of its volume."""
+
+
+def track(models: Models, memory: Memory, checked: Checked) -> Iterator[Event]:
+    """Changes `memory`, which the caller must have copied."""
+    memory.followed = copy(memory.followed)
+    now = checked.bin.end
+    ramps = _append(models, memory, checked.bin.keeping(checked.kept))
+    changed: set[int] = set()
+    detections = []
+    if memory.baseline is None:
+        _take_baseline(memory)
+    if memory.before is not None:
+        match = _clear(models, memory, changed, lambda: _across_jump(models, memory), ramp=False)
+        margin = COMPARE_MARGIN if memory.before.end >= 0 else REFERENCE_MARGIN
+        detections.append(Detection(match, memory.before, memory.before.end, margin))
+        if match.misfit.max() > SHIFTED_MISFIT and match.log_odds < 3 * models.tables.setting.threshold:
+            yield Event(event="alarm", cause="shifted", seconds=now, message=SHIFTED)
+            _take_baseline(memory)
+            detections.clear()
+    if ramps is not None:
+        match = _clear(models, memory, changed, lambda: _growing(models, memory), ramp=True, first=ramps)
+        detections.append(Detection(match, None, None, 0.0))
+    assert memory.baseline is not None
+    if memory.finding is None and now >= memory.compared + COMPARE_SECONDS:
+        memory.compared = now
+        match = _clear(models, memory, changed, lambda: _since_baseline(models, memory), ramp=False)
+        detections.append(Detection(match, memory.baseline, None, COMPARE_MARGIN))
+    if changed:
+        yield electrode_event("changed", changed, models.setup.pattern, now)
+
+    yield from findings.update(models, memory, detections)
+    _keep_up(models, memory)
+
+
+def _append(models: Models, memory: Memory, new: Bin) -> Match | None:
+    """Add the bin to the history. Gives the match of the ramps, unless the bin begins a segment."""
+    past = memory.history
+    last = past[-1] if past else memory.baseline
+    segment = last.segment if last else 0
+    if past and memory.baseline and np.array_equal(np.isfinite(new.ohms), np.isfinite(past[-1].ohms)):
+        memory.history = history.thinned([*past, replace(new, segment=segment)])
+        ramps = models.ramps(memory.history, _onsets(memory), memory.wander)
+        memory.wander = ramps.wander
+        if not ramps.jumped:
+            return Match(ramps.evidence, models.tables)
+    memory.history = history.thinned([*past, replace(new, segment=segment + 1)])
+    if memory.before is None and memory.baseline is not None:
+        memory.before = history.latest(past, JUMP_SECONDS) if past else memory.baseline
+    # An electrode that was off may come back at another place.
+    _leave_out(memory, np.isfinite(new.ohms), ramp=False)
+    return None
+
+
+def _onsets(memory: Memory) -> np.ndarray:
+    """While a finding stands, only what began after its last alarm is news."""
+    starts = np.array([memory.history[row].start for row in onset_rows(len(memory.history))])
+    return np.maximum(starts, memory.followed.alarmed.end) if memory.followed else starts
+
+
+def _growing(models: Models, memory: Memory) -> Match:
+    return Match(models.ramps(memory.history, _onsets(memory), memory.wander).evidence, models.tables)
+
+
+def _across_jump(models: Models, memory: Memory) -> Match:
+    assert memory.before is not None
+    return findings.since(models, memory, memory.before, JUMP_SECONDS)
+
+
+def _since_baseline(models: Models, memory: Memory) -> Match:
+    assert memory.baseline is not None
+    return findings.since(models, memory, memory.baseline, 2 * COMPARE_SECONDS)
+
+
+def _clear(
+    models: Models,
+    memory: Memory,
+    changed: set[int],
+    test: Callable[[], Match],
+    ramp: bool,
+    first: Match | None = None,
+) -> Match:
+    """The test's match, once the electrodes that explain the change better than a lesion are left out."""
+    match = first or test()
+    while len(changed) < MOST_FAULTS and (electrode := match.faulty) is not None:
+        changed.add(electrode)
+        _leave_out(memory, clear_of(models.setup.pattern, frozenset([electrode])), ramp)
+        match = test()
+    return match
+
+
+def _leave_out(memory: Memory, kept: Mask, ramp: bool) -> None:
+    """What these channels read until now cannot be compared with what they will read."""
+    if kept.all():
+        return
+    memory.baseline = memory.baseline and memory.baseline.keeping(kept)
+    memory.before = memory.before and memory.before.keeping(kept)
+    if followed := memory.followed:
+        followed.anchor, followed.alarmed = followed.anchor.keeping(kept), followed.alarmed.keeping(kept)
+    if ramp:
+        memory.history = tuple(each.keeping(kept) for each in memory.history)
+
+
+def _take_baseline(memory: Memory) -> None:
+    memory.baseline, memory.before = memory.history[-1], None
+    memory.compared = memory.baseline.end
+    findings.carry(memory, memory.baseline)
+
+
+def _keep_up(models: Models, memory: Memory) -> None:
+    """Improve a young baseline, replace a worn one, forget an old jump, and say what could be seen."""
+    baseline, last = memory.baseline, memory.history[-1]
+    assert baseline is not None
+    if baseline.segment == last.segment and baseline.end < last.end <= baseline.start + BASELINE_SECONDS:
+        memory.baseline = merged([baseline, last])
+        if memory.followed and memory.followed.anchor is baseline:
+            memory.followed.anchor = memory.baseline
+    elif np.isfinite(baseline.ohms).sum() < LEAST_KEPT * np.isfinite(last.ohms).sum():
+        _take_baseline(memory)
+    since_jump = [each.end - each.start for each in memory.history if each.segment == last.segment]
+    if sum(since_jump) >= JUMP_SECONDS:
+        memory.before = None
+
+    recent = [each for each in memory.history if each.end > last.end - 600]
+    memory.smallest_ml = round(ALARM_SD * models.visible_ml(recent, memory.wander), 1)
+    if memory.smallest_ml < POOR_ML * (0.8 if memory.doubt else 1):
+        memory.doubt = ""
+    elif not memory.doubt:
+        memory.doubt_since = last.end
+        memory.doubt = f"a deep bleed under {POOR_ML:.0f} mL could be missed: the signal is noisy or drifting"
