@@ -5,26 +5,22 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
+from stroke_eit.arrays import Floats
+from stroke_eit.edge.scans.modes import Mode
 from stroke_eit.edge.scans.reciprocity import rms
 from stroke_eit.edge.verdicts.bundle import Bundle
 from stroke_eit.edge.verdicts.classifier import Classifier, self_test
-from stroke_eit.edge.verdicts.runtimes import file_kind, open_network
 from stroke_eit.edge.verdicts.samples import Sample
 from stroke_eit.edge.verdicts.verdict import BLEED
-from stroke_eit.errors import StrokeEitError
 from stroke_eit.export.convert import to_onnx, to_tflite
 from stroke_eit.export.int8 import quantised
+from stroke_eit.export.parity import RUNTIMES, ExportError, check_parity, exported_outputs
+from stroke_eit.training.learning.examples import Examples
 from stroke_eit.training.learning.metrics import Scored
 from stroke_eit.training.learning.trained import Trained
 
-RUNTIMES = ("onnxruntime", "litert")
-MAX_PROBABILITY_ERROR = 1e-4
 MAX_CHANGED_VERDICTS = 0.01
 EMULATOR_NOISE = 1e-4
-
-
-class ExportError(StrokeEitError):
-    """An exported network does not answer as the trained one does."""
 
 
 def make_bundle(trained: Trained, int8: bool = False) -> Bundle:
@@ -33,7 +29,7 @@ def make_bundle(trained: Trained, int8: bool = False) -> Bundle:
         manifest = msgspec.structs.replace(manifest, precision="int8")
         files = {name: quantised(name, model) for name, model in files.items()}
     bundle = Bundle(manifest, files, [])
-    check_parity(bundle, trained)
+    check_exported(bundle, trained)
     bundle = replace(bundle, samples=_samples(Classifier(bundle), trained.candidates))
     for runtime in RUNTIMES:
         self_test(bundle, runtime)
@@ -48,26 +44,34 @@ def converted(trained: Trained) -> dict[str, bytes]:
     }
 
 
-def check_parity(bundle: Bundle, trained: Trained) -> None:
+def check_exported(bundle: Bundle, trained: Trained) -> None:
     for mode, network in trained.networks.items():
-        rows, calibration = trained.held_out[mode], bundle.manifest.modes[mode].calibration
-        truth = Scored.of(network.outputs(rows.values), rows, calibration)
-        for runtime in RUNTIMES:
-            run = open_network(runtime, bundle.files[f"{mode}.{file_kind(runtime)}"])
-            outputs = np.concatenate([run(row[None]) for row in rows.values])
-            ours = Scored.of(outputs, rows, calibration)
-            error = np.abs(
-                np.nan_to_num(ours.probabilities, nan=-1) - np.nan_to_num(truth.probabilities, nan=-1)
-            ).max()
-            changed = np.mean(ours.outcome != truth.outcome)
-            newly_missed = np.sum((rows.label == BLEED) & rows.covered & ours.cleared & ~truth.cleared)
-            if bundle.manifest.precision == "float32" and error > MAX_PROBABILITY_ERROR:
-                raise ExportError(f"{mode}: {runtime} differs from torch by {error:.1e} in probability")
-            if changed > MAX_CHANGED_VERDICTS or newly_missed:
-                raise ExportError(
-                    f"{mode}: {runtime} changes {changed:.1%} of verdicts, and clears {newly_missed} bleeds "
-                    f"that torch does not; the limits are {MAX_CHANGED_VERDICTS:.0%} and none"
-                )
+        _check_mode(bundle, mode, network.outputs(trained.held_out[mode].values), trained.held_out[mode])
+
+
+def _check_mode(bundle: Bundle, mode: Mode, outputs: Floats, rows: Examples) -> None:
+    files, calibration = (
+        {kind: bundle.files[f"{mode}.{kind}"] for kind in ("onnx", "tflite")},
+        bundle.manifest.modes[mode].calibration,
+    )
+    if bundle.manifest.precision == "float32":
+        check_parity(
+            mode,
+            files,
+            rows.values,
+            outputs,
+            answer=lambda each: Scored.of(each, rows, calibration).probabilities,
+        )
+    truth = Scored.of(outputs, rows, calibration)
+    for runtime, exported in exported_outputs(files, rows.values):
+        ours = Scored.of(exported, rows, calibration)
+        changed = np.mean(ours.outcome != truth.outcome)
+        newly_missed = np.sum((rows.label == BLEED) & rows.covered & ours.cleared & ~truth.cleared)
+        if changed > MAX_CHANGED_VERDICTS or newly_missed:
+            raise ExportError(
+                f"{mode}: {runtime} changes {changed:.1%} of verdicts, and clears {newly_missed} bleeds "
+                f"that torch does not; the limits are {MAX_CHANGED_VERDICTS:.0%} and none"
+            )
 
 
 def _samples(classifier: Classifier, candidates: list[Sample]) -> list[Sample]:

@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 from scipy.special import softmax
 
+from stroke_eit import atomic
 from stroke_eit.edge.verdicts.bundle import SUFFIX
-from stroke_eit.edge.verdicts.runtimes import file_kind, open_network
-from stroke_eit.export.bundling import MAX_PROBABILITY_ERROR, RUNTIMES, ExportError, make_bundle
+from stroke_eit.export.bundling import make_bundle
 from stroke_eit.export.convert import to_onnx, to_tflite
+from stroke_eit.export.parity import check_parity
 from stroke_eit.training.learning.loop import predict
 from stroke_eit.training.learning.trained import Trained
 from stroke_eit.training.studies.paper import Model
@@ -20,15 +21,10 @@ def export_model(model: Model | Trained, folder: Path) -> list[Path]:
         return [path]
     name, network, inputs = model
     files = {"onnx": to_onnx(network, inputs[:1]), "tflite": to_tflite(network, inputs[:1])}
-    truth = _probabilities(predict(network, inputs))
-    for runtime in RUNTIMES:
-        run = open_network(runtime, files[file_kind(runtime)])
-        error = np.abs(_probabilities(np.concatenate([run(row[None]) for row in inputs])) - truth).max()
-        if not error <= MAX_PROBABILITY_ERROR:
-            raise ExportError(f"{name}: {runtime} differs from torch by {error:.1e} in probability")
+    check_parity(name, files, inputs, predict(network, inputs), answer=_probabilities)
     paths = [folder / f"{name}.{kind}" for kind in files]
     for path, content in zip(paths, files.values(), strict=True):
-        path.write_bytes(content)
+        atomic.write(path, content)
     return paths
 
 

@@ -12,7 +12,7 @@ from stroke_eit.edge.scans.modes import Mode
 from stroke_eit.edge.verdicts.bundle import Bundle
 from stroke_eit.edge.verdicts.classifier import Classifier
 from stroke_eit.errors import InputError
-from stroke_eit.export.bundling import check_parity, converted
+from stroke_eit.export.bundling import check_exported, converted
 from stroke_eit.training.learning.calibration import calibrate
 from stroke_eit.training.learning.examples import Examples
 from stroke_eit.training.learning.loop import Schedule, fit_rows
@@ -50,7 +50,7 @@ def finetuned(bundle: Bundle, cases: list[LabelledRecording], sensitivity: float
         fit_rows(network, columns(rows[mode]), FINETUNING, Objective())
     trained = Trained(bundle.manifest, networks, calibration_rows, [])
     bundle = replace(bundle, files=bundle.files | converted(trained))
-    check_parity(bundle, trained)
+    check_exported(bundle, trained)
     return _calibrated(bundle, calibration_rows, training + calibration, test, sensitivity)
 
 

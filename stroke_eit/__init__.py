@@ -16,6 +16,7 @@ _HOMES = {
     "read": "stroke_eit.firmware_interface.files",
     "write": "stroke_eit.firmware_interface.files",
     "Frame": "stroke_eit.firmware_interface.frame",
+    "Layout": "stroke_eit.firmware_interface.layout",
     "Pattern": "stroke_eit.firmware_interface.pattern",
     "Profile": "stroke_eit.firmware_interface.profile",
     "load_profile": "stroke_eit.firmware_interface.profile",

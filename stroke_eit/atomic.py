@@ -25,8 +25,8 @@ def whole_file(path: Path, *, private: bool = False, replace: bool = True) -> It
     refuse_existing()
     partial = path.parent / f".{token_hex(6)}.partial"
     try:
-        partial.touch(0o600 if private else 0o666, exist_ok=False)
         try:
+            partial.touch(0o600 if private else 0o666)
             with partial.open("r+b") as file:
                 yield file
                 file.flush()

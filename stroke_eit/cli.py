@@ -1,11 +1,16 @@
 """The `stroke-eit` command. A subcommand's module loads only when it runs, so `--help` is quick."""
 
+import errno
 import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
+from threading import current_thread, main_thread
 
 import click
 
-from stroke_eit.errors import StrokeEitError
+from stroke_eit.errors import StrokeEitError, install_command
 
 # Our matrices are small, and on a busy machine BLAS threads that wait for each other cost seconds.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -21,6 +26,7 @@ COMMANDS = {
     "plot": "Draw a recording's picture and VHED profiles.",
     "monitor": "Follow a long recording, and report each alarm.",
     "reconstruct": "Make a 3D picture of the change since a baseline.",
+    "anatomy": "Prepare a patient's labelled volume for monitor and reconstruct.",
     "simulate": "Write a recording of a simulated head.",
     "design": "Compare devices by the smallest bleed that each could see.",
     "exams": "List, replay, export and delete stored exams.",
@@ -37,17 +43,14 @@ COMMANDS = {
     "reproduce": "Regenerate the two EIT papers' tables, with our model beside theirs.",
     "companion": "Train and run the EEG, carotid ultrasound and CT classifiers.",
 }
-TRAINING_LIBRARIES = {"torch", "skfem", "sklearn", "ai_edge_quantizer", "onnx", "litert_torch", "distributed"}
-COMPANION_LIBRARIES = {
-    "edfio",
-    "skl2onnx",
-    "pydicom",
-    "nibabel",
-    "skimage",
-    "curvelets",
-    "huggingface_hub",
-    "safetensors",
+EXTRAS = {
+    "simulate": "skfem meshio",
+    "train": "torch sklearn ai_edge_quantizer ai_edge_litert onnx litert_torch distributed",
+    "companions": "edfio skl2onnx pydicom gdcm skimage curvelets huggingface_hub safetensors transformers",
 }
+EXTRA_OF_COMMAND = {"companion": "companions"} | dict.fromkeys(
+    ["train", "export", "finetune", "reproduce"], "train"
+)
 
 
 class Refusal(click.ClickException):
@@ -67,17 +70,36 @@ class LateGroup(click.Group):
 
     def invoke(self, ctx: click.Context) -> object:
         try:
-            return super().invoke(ctx)
+            with _ending_on_sigterm():
+                return super().invoke(ctx)
         except StrokeEitError as error:
             raise Refusal(str(error)) from error
         except ModuleNotFoundError as error:
-            if error.name not in TRAINING_LIBRARIES | COMPANION_LIBRARIES:
+            if not (extras := [extra for extra, modules in EXTRAS.items() if error.name in modules.split()]):
                 raise
-            extra = "companions" if ctx.invoked_subcommand == "companion" else "train"
-            raise Refusal(
-                f"this command needs {error.name}, which comes with the extra '{extra}': "
-                f"in a clone of stroke-eit, run  pip install '.[{extra}]'"
-            ) from error
+            extra = EXTRA_OF_COMMAND.get(str(ctx.invoked_subcommand), extras[0])
+            raise Refusal(f"this command needs {error.name}: run  {install_command(extra)}") from error
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            # Python would try the standard output again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+            raise Refusal(f"cannot write {error.filename or 'the output'}: {error.strerror}") from error
+
+
+@contextmanager
+def _ending_on_sigterm() -> Iterator[None]:
+    """As an exception, so that no unfinished file is left behind."""
+
+    def end(number: int, frame: object) -> None:
+        raise SystemExit(128 + number)
+
+    before = signal.signal(signal.SIGTERM, end) if current_thread() is main_thread() else None
+    try:
+        yield
+    finally:
+        if before is not None:
+            signal.signal(signal.SIGTERM, before)
 
 
 @click.group(cls=LateGroup, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,5 +1,8 @@
 """Faults that are not our bugs. Each message names the cause and, where there is one, the fix."""
 
+import shlex
+import sys
+
 
 class StrokeEitError(Exception):
     """Something that the user can mend. Commands print it as one line and exit with status 2."""
@@ -27,3 +30,8 @@ class SetupError(DriverError):
 
 class CurrentLimitError(SetupError):
     """The front end would pass more current than a patient may carry."""
+
+
+def install_command(extra: str) -> str:
+    """How to add an extra. pip reads its list from the installed copy, be that a wheel or a clone."""
+    return f"{shlex.quote(sys.executable)} -m pip install 'stroke-eit[{extra}]'"

@@ -25,7 +25,7 @@ def show(verdict: Verdict, as_json: bool, **fields: object) -> None:
     about += [f"({name})" for name, value in fields.items() if value is True]
     headline = click.style(f"{words.headline.upper():<21}", fg=COLOURS[verdict.verdict], bold=True)
     reason = printable(verdict.reason)
-    details = [reason and f"{reason[0].upper()}{reason[1:]}.", words.meaning]
+    details = [reason and f"{reason[0].upper()}{reason[1:]}.", words.meaning, words.advice, words.left_out]
     if verdict.probabilities:
         odds = ", ".join(f"{name} {p:.1%}" for name, p in verdict.probabilities.items())
         details.append(

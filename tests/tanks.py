@@ -9,7 +9,8 @@ from stroke_eit.edge.scans.disc import electrode_angles, measure
 from stroke_eit.firmware_interface.frame import Frame
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.training.simulation.planar.solver import ElectrodeArcs
-from stroke_eit.training.simulation.tank.population import Inclusion, Outline, Tank, impedance
+from stroke_eit.training.simulation.tank.objects import Inclusion, Outline
+from stroke_eit.training.simulation.tank.population import Tank, impedance
 
 METAL, PLASTIC = 100.0, 0.01
 
@@ -20,7 +21,7 @@ def tank_impedance(sigma=None, centre=0.3 + 0.3j, electrodes=16, radius=0.2):
         electrode_angles(electrodes), np.full(electrodes, 3 / electrodes), np.full(electrodes, 0.05)
     )
     objects = (Inclusion(Outline(centre, radius, np.zeros(3)), sigma),) if sigma else ()
-    return impedance(Tank(belt, np.zeros(3), objects=objects))
+    return impedance(Tank(belt, objects=objects))
 
 
 def frame_of(z, pattern=None):

@@ -15,11 +15,14 @@ class Features(NamedTuple):
     snr_db: Reals
     """(batch,): measured from the data, and NaN where they cannot show it. It selects the thresholds."""
     change: Reals
-    """(batch,): the size of the difference from the reference, as a share of the rms."""
+    """(batch,): the size of the difference from the baseline, as a share of the rms."""
 
 
-Extractor = Callable[[Reals, Reals | None], Features]
-"""Takes (batch, channels) ohms, and those of the reference or of the lower frequency if the mode has one.
+Extractor = Callable[..., Features]
+"""Takes (batch, channels) ohms, and those of the baseline or of the lower frequency if the mode has one.
+
+Settings whose class says `spectral` take every frequency instead: (batch, frequencies, channels) ohms, those
+of the baseline or None, and the rising frequencies.
 
 Channels are in the standard order of `channels.usable`, those of lost electrodes included.
 """

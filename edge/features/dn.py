@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+import msgspec
 import numpy as np
 
 from stroke_eit.arrays import Reals
@@ -15,34 +16,49 @@ from stroke_eit.firmware_interface.pattern import Pattern
 ORDERS = orders(MODES)
 ROWS, COLUMNS = np.triu_indices(2 * MODES)
 
-# Standard deviations. The prior falls with the mode, since fine detail barely reaches the boundary.
-PRIOR = 0.15 * 0.85 ** (ORDERS[ROWS] + ORDERS[COLUMNS]) / np.sqrt(ORDERS[ROWS] * ORDERS[COLUMNS])
-PRIOR *= np.where(ROWS == COLUMNS, 2**0.5, 1)  # so that no direction round the ring is favoured
-OFFSET_PRIOR = 0.3
-NOISE = 0.02
-WEAK = 0.1  # of the rms
+
+class DnPrior(msgspec.Struct, frozen=True, kw_only=True):
+    """What the fit assumes. Sizes are standard deviations, and those of channels are shares of the rms."""
+
+    first_mode: float = 0.15
+    decay: float = 0.85
+    """Per mode, since fine detail barely reaches the boundary."""
+    offset: float = 0.3
+    noise: float = 0.02
+    weak: float = 0.1
+    """A channel below this has the noise of one this large, and takes no part in the common scale."""
+    coverage: float = 0.5
+    """The share of the boundary that lies under electrodes."""
+
+    def entries(self) -> Reals:
+        """The sd of each entry of dR's upper triangle. No direction round the ring is favoured."""
+        m, n = ORDERS[ROWS], ORDERS[COLUMNS]
+        return self.first_mode * self.decay ** (m + n) / np.sqrt(m * n) * np.where(ROWS == COLUMNS, 2**0.5, 1)
+
+
+USUAL_PRIOR = DnPrior()
 
 
 class DnFit:
     """Fits dR, the change in the ND matrix, to the channels of one pattern. Arrays may be stacks."""
 
-    def __init__(self, pattern: Pattern) -> None:
-        self.uniform = uniform_ohms(pattern)
+    def __init__(self, pattern: Pattern, prior: DnPrior = USUAL_PRIOR) -> None:
+        self.uniform, entries = uniform_ohms(pattern, prior.coverage), prior.entries()
         self.size = size = float(rms(self.uniform))
-        self._strong = np.flatnonzero(np.abs(self.uniform) > WEAK * size)
+        self._strong = np.flatnonzero(np.abs(self.uniform) > prior.weak * size)
 
-        basis = electrode_basis(pattern.electrodes, MODES)
+        basis = electrode_basis(pattern.electrodes, MODES, prior.coverage)
         drive, sense = pattern.currents @ basis, pattern.sensing @ basis
         per_entry = (
             drive[:, ROWS] * sense[:, COLUMNS] + (ROWS != COLUMNS) * drive[:, COLUMNS] * sense[:, ROWS]
         )
-        noise = NOISE * np.hypot(self.uniform, WEAK * size)
-        a = np.hstack([per_entry * PRIOR, pattern.sensing * OFFSET_PRIOR * size]) / noise[:, None]
+        noise = prior.noise * np.hypot(self.uniform, prior.weak * size)
+        a = np.hstack([per_entry * entries, pattern.sensing * prior.offset * size]) / noise[:, None]
         if len(a) < a.shape[1]:
             gain = np.linalg.solve(a @ a.T + np.eye(len(a)), a)
         else:
             gain = a @ np.linalg.inv(a.T @ a + np.eye(a.shape[1]))
-        self._matrix = (gain[:, : len(PRIOR)] * PRIOR / noise[:, None]).astype(np.float32)
+        self._matrix = (gain[:, : len(entries)] * entries / noise[:, None]).astype(np.float32)
 
     def change(self, ohms: Reals, reference: Reals | None = None) -> Reals:
         """The difference from the reference, or from a uniform disc, on the scale of conductivity 1.

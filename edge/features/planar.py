@@ -5,15 +5,13 @@ import numpy as np
 
 from stroke_eit.arrays import Reals
 from stroke_eit.edge.features.base import Extractor, Features
-from stroke_eit.edge.features.dn import COLUMNS, ORDERS, ROWS, dn_fit, dn_matrices
+from stroke_eit.edge.features.dn import COLUMNS, ORDERS, ROWS, DnPrior, dn_fit, dn_matrices
 from stroke_eit.edge.features.orientation import align
 from stroke_eit.edge.scans.channels import without
 from stroke_eit.edge.scans.modes import Mode
 from stroke_eit.edge.scans.reciprocity import reciprocity, rms
 from stroke_eit.edge.vhed import Solver
 from stroke_eit.firmware_interface.pattern import Pattern
-
-SNR_DB = (15.0, 90.0)  # the span that the network is told
 
 
 class PlanarFeatures(msgspec.Struct, frozen=True, kw_only=True, tag="planar"):
@@ -24,6 +22,9 @@ class PlanarFeatures(msgspec.Struct, frozen=True, kw_only=True, tag="planar"):
     """Noise makes poles beyond about 2.5, which is also as far as 16 electrodes reach."""
     coefficients: int = 3
     clip: float = 5.0
+    snr_db: tuple[float, float] = (15.0, 90.0)
+    """The span that the network is told."""
+    dn: DnPrior = DnPrior()
 
     @property
     def linear_size(self) -> int:
@@ -49,7 +50,7 @@ class PlanarExtractor:
         """A body with a nose need not be `aligned`: turning it by a noisy moment would only blur it."""
         self._aligned = aligned
         rest, self._kept = without(pattern, lost)
-        self._fit, self._reciprocity = dn_fit(rest), reciprocity(rest)
+        self._fit, self._reciprocity = dn_fit(rest, settings.dn), reciprocity(rest)
         self._low = np.flatnonzero(ORDERS[COLUMNS] <= settings.linear_modes)
         self._low_weights = np.sqrt(ORDERS[ROWS] * ORDERS[COLUMNS])[self._low]
         self._square = np.zeros((2 * settings.linear_modes,) * 2, np.intp)
@@ -62,10 +63,10 @@ class PlanarExtractor:
         directions = np.pi * np.arange(settings.directions) / settings.directions
         self.solver = Solver(tau, directions, settings.coefficients)
 
-    def __call__(self, ohms: Reals, reference: Reals | None) -> Features:
+    def __call__(self, ohms: Reals, baseline: Reals | None) -> Features:
         kept, fit, clip = self._kept, self._fit, self._settings.clip
         change = fit.change(
-            ohms.take(kept, axis=1), None if reference is None else reference.take(kept, axis=1)
+            ohms.take(kept, axis=1), None if baseline is None else baseline.take(kept, axis=1)
         )
         size, noise, _ = self._reciprocity.errors(change)
         snr_db = -20 * np.log10(noise / fit.size + 1e-9)
@@ -76,7 +77,7 @@ class PlanarExtractor:
 
         linear = nd_change.take(self._low, axis=1) * self._low_weights
         context = np.empty((len(ohms), 4))
-        context[:, 0] = np.minimum(np.fmax(snr_db, SNR_DB[0]), SNR_DB[1]) / 20
+        context[:, 0] = np.minimum(np.fmax(snr_db, self._settings.snr_db[0]), self._settings.snr_db[1]) / 20
         context[:, 1:] = self._context
         parts = linear, np.minimum(np.maximum(vhed, -clip), clip), *self._spectrum(linear), context
         return Features(np.concatenate(parts, axis=1, dtype=np.float32), snr_db, size / fit.size)

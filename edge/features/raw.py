@@ -22,7 +22,7 @@ class RawFeatures(msgspec.Struct, frozen=True, kw_only=True, tag="raw"):
         matrix, fit = onto_skip_2(pattern), reciprocity(pattern)
         noise_gain = np.linalg.norm(matrix) / SKIP_2.channels**0.5
 
-        def extract(ohms: Reals, partner: Reals | None) -> Features:
+        def extract(ohms: Reals, baseline: Reals | None) -> Features:
             frames = ohms @ matrix.T
             snr_db = -20 * np.log10(noise_gain * fit.errors(ohms)[1] / rms(frames) + 1e-9)
             values = np.sort(frames) if self.sort else frames

@@ -29,6 +29,16 @@ class Channels:
     weights: Reals
     starts: NDArray[np.intp]
 
+    @property
+    def numbers(self) -> tuple[int, ...]:
+        """What the user calls each position of `pattern`."""
+        return self.recorded.numbers[: self.pattern.electrodes]
+
+    @property
+    def combined(self) -> bool:
+        """Whether a recorded channel serves in several of the usable ones."""
+        return len(self.sources) > self.recorded.channels
+
     def take(self, ohms: Reals) -> Reals:
         """(..., recorded channels) to (..., usable channels)."""
         terms = ohms.take(self.sources, axis=-1) * self.weights
@@ -43,6 +53,8 @@ def usable(recorded: Pattern, hz: float = 0.0) -> Channels:
     if at_hz.sum() > MAX_CHANNELS:
         raise BadSignal(f"the frame has {at_hz.sum()} channels at one frequency; the limit is {MAX_CHANNELS}")
     if np.any(np.count_nonzero(recorded.drives, axis=1) > 2):
+        if recorded.layout:
+            raise BadSignal("only on a ring may several electrodes be driven at once")
         return _synthesised(recorded, hz)
     kept = np.flatnonzero(at_hz & ~recorded.senses_driven)
     if not len(kept):
@@ -57,10 +69,31 @@ def usable(recorded: Pattern, hz: float = 0.0) -> Channels:
     keys = np.vstack([np.sort(drive, axis=0), np.sort(sense, axis=0), source, sink])
     distinct, channel, repeats = np.unique(keys, axis=1, return_inverse=True, return_counts=True)
     order = np.argsort(channel.ravel(), kind="stable")
-    pattern = Pattern.from_quadruples(recorded.electrodes, *distinct[[4, 5, 2, 3]])
+    pattern = Pattern.from_quadruples(recorded.electrodes, *distinct[[4, 5, 2, 3]]).with_layout(
+        recorded.layout
+    )
     signs = overall * np.sign(sense[1] - sense[0])
     weights = signs[order] / np.repeat(repeats, repeats)
     return Channels(recorded, hz, pattern, kept[order], weights, np.cumsum(repeats) - repeats)
+
+
+@lru_cache(16)
+def unreferenced(recorded: Pattern, hz: float = 0.0) -> Channels:
+    """For a ring with a reference electrode last: each channel less the next of its injection."""
+    single, ring = usable(recorded, hz), recorded.electrodes - 1
+    pattern = single.pattern
+    if recorded.reference != ring or len(single.sources) != pattern.channels:
+        raise BadSignal(
+            "a ring's reference must be its last electrode, with each channel measured against it once"
+        )
+    first = np.flatnonzero(np.diff(pattern.injection, prepend=-1))
+    following = np.arange(1, pattern.channels + 1)
+    following[np.r_[first[1:], pattern.channels] - 1] = first
+    source, sink = pattern.currents.argmax(axis=1), pattern.currents.argmin(axis=1)
+    ordered = usable(Pattern.from_quadruples(ring, source, sink, pattern.plus, pattern.plus[following]))
+    terms = np.c_[ordered.sources, following[ordered.sources]].ravel()
+    weights = np.outer(ordered.weights, [1, -1]).ravel() * single.weights[terms]
+    return Channels(recorded, hz, ordered.pattern, single.sources[terms], weights, 2 * ordered.starts)
 
 
 def _synthesised(recorded: Pattern, hz: float) -> Channels:
@@ -83,6 +116,8 @@ def _synthesised(recorded: Pattern, hz: float) -> Channels:
 @lru_cache(8)
 def signs_between(one: Pattern, other: Pattern) -> Reals | None:
     """What turns one standard pattern's channels into another's, if only directions of current differ."""
+    if one is other:
+        return np.ones(1)
     if one.currents.shape != other.currents.shape or not np.array_equal(one.sensing, other.sensing):
         return None
     signs = np.sum(one.currents * other.currents, axis=1) / 2

@@ -12,18 +12,22 @@ Fault = Literal["dead", "open", "swapped"]
 
 
 class BadSignal(InputError):
-    """The data cannot support a verdict. `faults` holds the electrodes to blame, by position."""
+    """The data cannot support a verdict. `faults` holds the electrodes to blame, and `sound` those that
+    are known to work, both by position.
+    """
 
-    def __init__(self, reason: str, faults: Mapping[int, Fault] | None = None) -> None:
+    def __init__(
+        self, reason: str, faults: Mapping[int, Fault] | None = None, sound: Iterable[int] = ()
+    ) -> None:
         super().__init__(reason)
-        self.faults = dict(faults or {})
+        self.faults, self.sound = dict(faults or {}), set(sound)
 
 
 class Contact(msgspec.Struct, frozen=True):
     number: int
     position: int
     state: Fault | Literal["good", "unknown"]
-    """`unknown` while a fault of the whole frame hides the state of single electrodes."""
+    """`unknown` while other faults hide it."""
 
 
 class Limits(msgspec.Struct, frozen=True, kw_only=True):
@@ -31,7 +35,7 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
 
     electrodes: tuple[int, ...]
     min_rank: int = 104
-    """How many of a 16-electrode belt's 104 independent measurements the pattern must span."""
+    """How many independent measurements the pattern must span; for a ring, of a 16-electrode belt's 104."""
     max_lost: int = 2
     max_misfit: float
     """The most that channels may depart from reciprocity."""

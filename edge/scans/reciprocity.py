@@ -90,4 +90,4 @@ def _split_energy(
         sizes[2, row] = (offsets / channels) ** 0.5
 
 
-reciprocity = lru_cache(8)(Reciprocity)
+reciprocity = lru_cache(10)(Reciprocity)

@@ -36,9 +36,11 @@ def open_archive(source: Path | IO[bytes], what: str, known_format: int) -> Iter
                 raise InputError(f"it holds over {MAX_BYTES // 2**20} MB")
             if MANIFEST not in archive.namelist():
                 raise KeyError(MANIFEST)
-            if (version := msgspec.json.decode(archive.read(MANIFEST))["format"]) != known_format:
+            if (version := msgspec.json.decode(archive.read(MANIFEST))["format"]) not in range(
+                1, known_format + 1
+            ):
                 raise InputError(
-                    f"it is in format {version}, and this stroke-eit reads format {known_format}"
+                    f"it is in format {version}, and this stroke-eit reads up to format {known_format}"
                 )
             yield archive
     except KeyError as error:

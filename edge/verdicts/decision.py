@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from stroke_eit.edge.verdicts.manifest import DISTANCE, LEFT_LOGIT, LOG_ML, Calibration
-from stroke_eit.edge.verdicts.verdict import BLEED, ISCHEMIA, NONE, Outcome, Side
+from stroke_eit.edge.verdicts.verdict import BLEED, ISCHEMIA, NONE, Finding, Outcome, Side
 
 SURE_OF_SIDE = math.log(0.9 / 0.1)
 
@@ -17,6 +17,15 @@ class Decision(NamedTuple):
     threshold: float | None = None
     side: Side | None = None
     volume_ml: float | None = None
+    conflict: Finding | None = None
+
+    @property
+    def clears(self) -> bool:
+        return self.outcome in ("none", "ischemia")
+
+    def withheld(self, reason: str) -> "Decision":
+        """The same probabilities, but no finding."""
+        return Decision("inconclusive", reason, self.probabilities, self.threshold)
 
 
 def probabilities(outputs: Sequence[float], change: float, calibration: Calibration) -> tuple[float, ...]:
@@ -52,7 +61,7 @@ def decide(
         return inconclusive(
             "the data are unlike any that the model was trained on: check the model and the belt"
         )
-    if p[BLEED] >= max(band.bleed_above, band.exclude_below):
+    if band.can_announce and p[BLEED] >= max(band.bleed_above, band.exclude_below):
         outcome = "bleed"
     elif not band.can_exclude:
         return inconclusive(

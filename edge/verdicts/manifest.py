@@ -2,18 +2,26 @@
 
 import math
 from operator import attrgetter
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
 from stroke_eit.edge.features import FeatureSettings
+from stroke_eit.edge.physics import Body
 from stroke_eit.edge.scans.faults import Limits
 from stroke_eit.edge.scans.modes import Mode
+from stroke_eit.firmware_interface.layout import Layout
 
-FORMAT = 1
+FORMAT = 2
 
-# A network gives three class logits, then these. The last two are optional.
-DISTANCE, LEFT_LOGIT, LOG_ML = 3, 4, 5
+Output = Literal["none", "ischemia", "bleed", "distance", "left", "log_ml", "bleed_if_left", "bleed_if_right"]
+"""The three class logits; the distance from the training data; the logit of a left lesion; the log of its
+volume; and the logit of bleed against ischemia, given a lesion on each side."""
+OUTPUTS: tuple[Output, ...] = get_args(Output)
+"""The order in which the decision rule takes them, whatever the network's own."""
+DISTANCE, LEFT_LOGIT, LOG_ML, BLEED_IF_LEFT, BLEED_IF_RIGHT = range(3, len(OUTPUTS))
+
+FULL_SENSITIVITY = 0.99
 
 FLOOR = attrgetter("min_snr_db")
 
@@ -28,6 +36,8 @@ class Band(msgspec.Struct, frozen=True, kw_only=True):
     exclude_below: Annotated[float, msgspec.Meta(ge=0, le=0.5)]
     bleed_above: Annotated[float, msgspec.Meta(ge=0, le=1)]
     can_exclude: bool
+    can_announce: bool = True
+    """Whether `bleed` may be given: it must be several times likelier with a bleed than without."""
     max_distance: Positive
     bleeds: int
     """How many different subjects with a covered bleed set the threshold."""
@@ -35,6 +45,8 @@ class Band(msgspec.Struct, frozen=True, kw_only=True):
 
 class Calibration(msgspec.Struct, frozen=True, kw_only=True):
     source: Literal["simulated", "measured"]
+    on_people: bool = False
+    """Every recording that set the thresholds was declared to be of a person."""
     sensitivity: float
     """The target, which holds with 95% confidence in each band that can exclude."""
     temperature: Positive
@@ -75,6 +87,12 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     limits: Limits
     features: FeatureSettings
     modes: dict[Mode, ModeSettings]
+    outputs: tuple[Output, ...] = OUTPUTS[: LOG_ML + 1]
+    """The names of the networks' leading columns. A network may end after the class logits."""
+    layout: Layout | None = None
+    """Where the model's electrodes are, without any reference. None is a ring."""
+    body: Body | None = None
+    """What the physical check needs. A bundle without it excludes no bleed."""
     origin: Origin
     precision: Literal["float32", "int8"] = "float32"
     checksums: dict[str, str] = {}

@@ -6,7 +6,7 @@ from importlib import import_module
 import numpy as np
 from numpy.typing import NDArray
 
-from stroke_eit.errors import InputError
+from stroke_eit.errors import InputError, install_command
 
 Network = Callable[[NDArray[np.float32]], NDArray[np.float32]]
 """(1, features) to (1, outputs)."""
@@ -30,9 +30,7 @@ def open_network(runtime: str, model: bytes) -> Network:
     try:
         module = import_module(name)
     except ImportError as error:
-        raise InputError(
-            f"{runtime} is not installed: in a clone, run  pip install '.[{runtime}]'"
-        ) from error
+        raise InputError(f"{runtime} is not installed: run  {install_command(runtime)}") from error
     try:
         if kind == "onnx":
             # One thread: the networks are small, and idle threads would spin.

@@ -35,3 +35,19 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     covers_ml: float | None = None
     """The smallest bleed that the verdict speaks for."""
     reason: str = ""
+    explained: bool = False
+    """A physical model of the model's kind of body fits the data, whatever the network says."""
+    conflict: Finding | None = None
+    """What was found on the weak side itself, where that made the verdict inconclusive."""
+    bleed_odds: float | None = None
+    """Of a bleed against ischemia, if there is a lesion opposite the weak side. It excludes nothing."""
+    frequencies_hz: tuple[float, ...] = ()
+    """Those that the verdict rests on; 0 where the source does not say."""
+    dropped_hz: tuple[float, ...] = ()
+    """Frequencies that failed the quality check."""
+    dropped_frames: int = 0
+    """Brief glitches that no body could have given."""
+    lost_electrodes: tuple[int, ...] = ()
+    """By the user's own numbers."""
+    missing_channels: tuple[tuple[int, int, int, int], ...] = ()
+    """The source, sink, plus and minus of each channel that was marked NaN."""

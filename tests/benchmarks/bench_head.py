@@ -9,9 +9,9 @@ from pyeit.mesh import PyEITMesh
 from scipy.sparse import csc_array
 from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
+
 from stroke_eit.training.simulation.head.population.anatomy import four_layer
 from stroke_eit.training.simulation.head.population.template import template
-
 from stroke_eit.training.simulation.head.splits import SPLITS, examine
 from tests.benchmarks.timing import compare
 

@@ -9,7 +9,8 @@ import torch
 from stroke_eit.edge.verdicts.bundle import load_bundle
 from stroke_eit.edge.verdicts.classifier import self_test
 from stroke_eit.errors import InputError
-from stroke_eit.export.bundling import ExportError, check_parity, make_bundle
+from stroke_eit.export.bundling import check_exported, make_bundle
+from stroke_eit.export.parity import ExportError
 from stroke_eit.training.learning.pipeline import train
 from stroke_eit.training.learning.trained import Trained
 from tests.training.tiny import TinyTanks
@@ -66,8 +67,8 @@ def test_the_bundle_opens_and_names_no_folder_of_this_machine(bundle, tmp_path):
 def test_export_fails_when_a_runtime_strays_from_torch(bundle, trained):
     networks = copy.deepcopy(trained.networks)
     networks["single"].body[-1].bias.data[2] += 0.005
-    with pytest.raises(ExportError, match="differs from torch"):
-        check_parity(bundle, replace(trained, networks=networks))
+    with pytest.raises(ExportError, match="differs from the original"):
+        check_exported(bundle, replace(trained, networks=networks))
 
 
 def test_int8_is_smaller_and_must_keep_the_verdicts(bundle, trained):
@@ -76,7 +77,7 @@ def test_int8_is_smaller_and_must_keep_the_verdicts(bundle, trained):
     networks = copy.deepcopy(trained.networks)
     networks["single"].body[-1].bias.data[2] += 1
     with pytest.raises(ExportError, match="of verdicts"):
-        check_parity(small, replace(trained, networks=networks))
+        check_exported(small, replace(trained, networks=networks))
 
 
 def test_export_before_training_says_so(tmp_path):

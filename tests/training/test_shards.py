@@ -28,7 +28,7 @@ def local(tmp_path_factory):
 
 
 def test_no_two_shards_share_a_tank(local):
-    assert len({shard["reference"].tobytes() for shard in contents(local).values()}) == 12
+    assert len({shard["baseline"].tobytes() for shard in contents(local).values()}) == 12
 
 
 def test_an_interrupted_run_makes_only_what_is_missing(local):

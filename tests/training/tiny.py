@@ -10,7 +10,7 @@ from stroke_eit.training.simulation.tank import population
 
 
 class TinyTanks(TankRecipe):
-    def __init__(self, size="small", profile=None, shards=4, tanks=60, pause=0.0):
+    def __init__(self, size="full", profile=None, shards=4, tanks=60, pause=0.0):
         super().__init__(size, profile)
         self.simulate = partial(simulate, tanks, pause)
         self.shards = {"train": shards, "calibration": 1, "test": 1}

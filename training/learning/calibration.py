@@ -11,7 +11,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from scipy.stats import binom
 
-from stroke_eit.arrays import Floats
+from stroke_eit.arrays import Floats, Mask
 from stroke_eit.edge.verdicts.decision import SURE_OF_SIDE, probabilities
 from stroke_eit.edge.verdicts.manifest import DISTANCE, LEFT_LOGIT, LOG_ML, Band, Calibration
 from stroke_eit.edge.verdicts.verdict import BLEED, NONE
@@ -21,6 +21,7 @@ CONFIDENCE = 0.95
 SPECIFICITY = 0.95
 EVEN_ODDS = 0.5  # a likelier bleed is never excluded, and a less likely one is never announced
 MAX_NEGATIVE_LIKELIHOOD_RATIO = 0.1
+MIN_POSITIVE_LIKELIHOOD_RATIO = 5
 FAMILIAR = 0.999  # the share of calibration rows that lie within the distance limit
 ENOUGH = 20  # rows, to estimate a quantile
 
@@ -58,32 +59,74 @@ def calibrate(
     scores = np.array([probabilities(row, change, calibration)[BLEED] for row, change in rows])
     bands = []
     for lost in np.unique(examples.lost).tolist():
-        for low, high in pairwise([*snr_bands, np.inf]):
-            within = (examples.lost == lost) & (examples.snr_db >= low) & (examples.snr_db < high)
-            if within.any():
-                distances = outputs[within, DISTANCE]
-                bands.append(_band(lost, low, scores[within], distances, examples[within], sensitivity))
+        members = {
+            low: within
+            for low, high in pairwise([*snr_bands, np.inf])
+            if (within := (examples.lost == lost) & (examples.snr_db >= low) & (examples.snr_db < high)).any()
+        }
+        thresholds = _thresholds(scores, examples, list(members.values()), sensitivity)
+        for (low, within), threshold in zip(members.items(), thresholds, strict=True):
+            distances = outputs[within, DISTANCE]
+            bands.append(
+                _band(lost, low, threshold, scores[within], distances, examples[within], sensitivity)
+            )
     return replace(calibration, bands=tuple(bands))
 
 
+def _thresholds(scores: Floats, examples: Examples, bands: list[Mask], sensitivity: float) -> list[float]:
+    """Each band's own threshold, all lowered by the one factor that the hardest stratum needs.
+
+    A stratum has too few subjects in any one band, so its scores are pooled as multiples of their thresholds.
+    """
+    bleed, own, multiples = examples.label == BLEED, [], np.full(len(scores), np.inf)
+
+    def adjusted(values: Floats, rows: Mask) -> float | None:
+        return adjusted_threshold(values[rows], len(np.unique(examples.subject[rows])), sensitivity)
+
+    for within in bands:
+        own.append(threshold := min(adjusted(scores, within & bleed) or 0.0, EVEN_ODDS))
+        multiples[within] = scores[within] / threshold if threshold else np.inf
+    counted, factor = bleed & np.isfinite(multiples), 1.0
+    if len(strata := np.unique(examples.stratum[counted])) > 1:
+        for rows in (counted & (examples.stratum == each) for each in strata):
+            factor = min(factor, adjusted(multiples, rows) or float(multiples[rows].min()))
+    return [factor * each for each in own]
+
+
 def _band(
-    lost: int, snr_db: float, scores: Floats, distances: Floats, examples: Examples, sensitivity: float
+    lost: int,
+    snr_db: float,
+    exclude_below: float,
+    scores: Floats,
+    distances: Floats,
+    examples: Examples,
+    sensitivity: float,
 ) -> Band:
     bleed = examples.label == BLEED
-    subjects = len(np.unique(examples.subject[bleed]))
-    exclude_below = min(adjusted_threshold(scores[bleed], subjects, sensitivity) or 0.0, EVEN_ODDS)
     others = scores[~bleed]
-    enough = len(others) >= ENOUGH
-    cleared = np.mean(others < exclude_below) if enough else 0.0
+    cleared = np.mean(others < exclude_below) if len(others) else 0.0
+    announce_from = _announcing_threshold(scores[bleed], others)
     return Band(
         lost=lost,
         min_snr_db=snr_db,
         exclude_below=exclude_below,
-        bleed_above=max(float(np.quantile(others, SPECIFICITY)) if enough else 0.0, EVEN_ODDS),
+        bleed_above=announce_from or 1.0,
         can_exclude=bool(cleared and 1 - sensitivity <= MAX_NEGATIVE_LIKELIHOOD_RATIO * cleared),
+        can_announce=announce_from is not None,
         max_distance=float(np.quantile(distances, FAMILIAR, method="higher")) * (1 + 1e-3),
-        bleeds=subjects,
+        bleeds=len(np.unique(examples.subject[bleed])),
     )
+
+
+def _announcing_threshold(bleeds: Floats, others: Floats) -> float | None:
+    """The lowest that keeps the specificity and the likelihood ratio, even with one more false alarm."""
+    lowest = max(float(np.quantile(others, SPECIFICITY)) if len(others) >= ENOUGH else 0.0, EVEN_ODDS)
+    candidates = np.r_[lowest, np.sort(bleeds[bleeds > lowest])]
+    hits, false = (len(each) - np.searchsorted(np.sort(each), candidates) for each in (bleeds, others))
+    telling = (hits > 0) & (
+        hits * (len(others) + 1) >= MIN_POSITIVE_LIKELIHOOD_RATIO * (false + 1) * len(bleeds)
+    )
+    return float(candidates[telling.argmax()]) if telling.any() else None
 
 
 def _temperature(logits: Floats, labels: NDArray[np.intp]) -> float:

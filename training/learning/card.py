@@ -84,7 +84,7 @@ def _thresholds(settings: ModeSettings) -> str:
             band.lost,
             f"{band.min_snr_db:g}",
             f"{band.exclude_below:.3g}" if band.can_exclude else "never",
-            f"{band.bleed_above:.3g}",
+            f"{band.bleed_above:.3g}" if band.can_announce else "never",
             band.bleeds,
         ]
         for band in settings.calibration.bands

@@ -27,6 +27,8 @@ class Examples:
     subject: NDArray[np.intp]
     """Rows of one tank or head share this, and count once towards confidence."""
     kind: NDArray[np.str_]
+    stratum: NDArray[np.str_]
+    """The sensitivity is held in each stratum, not only on average."""
     left: NDArray[np.float32]
     """1 for a lesion on the left, 0 on the right, otherwise NaN."""
     ml: NDArray[np.float32]
@@ -43,6 +45,7 @@ class Examples:
         lost: ArrayLike = 0,
         covered: ArrayLike = True,
         kind: ArrayLike = "",
+        stratum: ArrayLike = "",
         left: ArrayLike = np.nan,
         ml: ArrayLike = np.nan,
         extra: ArrayLike = (),
@@ -60,6 +63,7 @@ class Examples:
             covered=column(covered, bool),
             subject=column(subject, int),
             kind=column(kind, str),
+            stratum=column(stratum, str),
             left=column(left, np.float32),
             ml=column(ml, np.float32),
             extra=np.asarray(extra, np.float32).reshape(rows, np.size(extra) // rows),

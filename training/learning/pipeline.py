@@ -38,7 +38,7 @@ def train(recipe: Recipe, folder: Path, seed: int = 0, scheduler: str | None = N
     """Writes the model and its card to `folder`. Shards stay there too, and a later run reuses them."""
     shards = Shards(recipe, seed, folder / "shards")
     shards.simulate(scheduler)
-    features = recipe.features(shards.load("train", index) for index in range(recipe.shards["train"]))
+    features, body = recipe.features(shards.each("train")), recipe.body(shards.each("train"))
     torch.set_num_threads(max(1, cores() // 2))  # the rest observe
     modes = {mode: _train_mode(shards, features, mode) for mode in recipe.modes}
 
@@ -48,6 +48,9 @@ def train(recipe: Recipe, folder: Path, seed: int = 0, scheduler: str | None = N
         limits=recipe.limits,
         features=features,
         modes={mode: each.settings for mode, each in modes.items()},
+        outputs=recipe.outputs,
+        layout=recipe.layout,
+        body=body,
         origin=Origin(recipe=recipe.name, size=recipe.size, seed=seed),
     )
     trained = Trained(

@@ -9,10 +9,13 @@ from typing import Literal
 import numpy as np
 
 from stroke_eit.edge.features import FeatureSettings
+from stroke_eit.edge.physics import Body
 from stroke_eit.edge.scans.faults import Limits
 from stroke_eit.edge.scans.modes import Mode
+from stroke_eit.edge.verdicts.manifest import LOG_ML, OUTPUTS, Output
 from stroke_eit.edge.verdicts.samples import Sample
 from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.layout import Layout
 from stroke_eit.firmware_interface.profile import Profile
 from stroke_eit.training.learning.examples import Examples
 from stroke_eit.training.learning.loop import Schedule
@@ -24,6 +27,7 @@ RECIPES = {
     "tank": "stroke_eit.training.recipes.tank:TankRecipe",
     "disc": "stroke_eit.training.recipes.disc.recipe:DiscRecipe",
     "head": "stroke_eit.training.recipes.head.recipe:HeadRecipe",
+    "cap": "stroke_eit.training.recipes.head.recipe:CapRecipe",
 }
 
 
@@ -49,6 +53,10 @@ class Recipe(ABC):
     about: str
     """A paragraph for the model card: the population, and what a verdict covers."""
     limits: Limits
+    layout: Layout | None = None
+    """Where the electrodes are, without any reference. None is a ring."""
+    outputs: tuple[Output, ...] = OUTPUTS[: LOG_ML + 1]
+    """The names of the network's leading columns, in the order of `OUTPUTS`."""
     modes: dict[Mode, ModePlan]
     shards: dict[str, int]
     """How many shards each split has. `train` and `calibration` must be among them."""
@@ -61,6 +69,10 @@ class Recipe(ABC):
     @abstractmethod
     def features(self, shards: Iterator[Shard]) -> FeatureSettings:
         """The feature settings, which may be fitted to training shards."""
+
+    @abstractmethod
+    def body(self, shards: Iterator[Shard]) -> Body:
+        """What the physical check needs, which `fit_body` can take from training shards."""
 
     @abstractmethod
     def observe(

@@ -73,6 +73,9 @@ class Shards(Generic[P]):
         with np.load(self.path(split, index)) as arrays:
             return dict(arrays)
 
+    def each(self, split: str) -> Iterator[Shard]:
+        return (self.load(split, index) for index in range(self.recipe.shards[split]))
+
     def simulate(self, scheduler: str | None = None) -> None:
         """Make the shards that are missing, on every core or on a Dask cluster."""
         wanted = [(split, index) for split, count in self.recipe.shards.items() for index in range(count)]

@@ -10,8 +10,6 @@ from typing import NamedTuple
 import click
 import numpy as np
 from numpy.random import Generator
-from stroke_eit.training.simulation.head.cases import draw_cases
-from stroke_eit.training.simulation.head.population.supplied import load_mesh, on_mesh
 
 from stroke_eit.edge.scans.modes import Mode
 from stroke_eit.edge.verdicts.bundle import load_bundle
@@ -23,6 +21,8 @@ from stroke_eit.training.learning.metrics import LARGE_ML, OUTCOMES
 from stroke_eit.training.progress import track
 from stroke_eit.training.recipes.head.conditions import Conditions, measure
 from stroke_eit.training.recipes.head.demo import as_sample
+from stroke_eit.training.simulation.head.cases import draw_cases
+from stroke_eit.training.simulation.head.population.supplied import load_mesh, on_mesh
 from stroke_eit.training.simulation.head.splits import Heads, examine, stacked
 
 

@@ -1,13 +1,32 @@
-"""Clipping and coarse rounding. Reciprocal channels suffer both alike, so neither need show as misfit."""
+"""Offsets, clipping and coarse rounding. They keep reciprocity, so none need show as misfit."""
 
 import numpy as np
 
 from stroke_eit.arrays import Reals
 from stroke_eit.edge.kernel import kernel
 from stroke_eit.edge.scans.faults import BadSignal
-from stroke_eit.edge.scans.reciprocity import rms
+from stroke_eit.edge.scans.reciprocity import energy, rms
 
 AT_TOP = 0.999
+FLAT = 0.3  # of the spread that a uniform disc's channels have
+
+
+def check_varied(ohms: Reals, uniform: Reals) -> None:
+    """Channels near the drive read far more than the rest, unless one constant swamps them all."""
+    if _spread(ohms) < FLAT * _spread(uniform):
+        raise BadSignal(
+            "every channel reads about the same: the values are noise or a converter's raw counts on an "
+            "offset. Signed volts are needed"
+        )
+
+
+@kernel
+def _spread(values: Reals) -> float:
+    """The sd of the magnitudes, as a share of their mean."""
+    total = 0.0
+    for value in values:
+        total += abs(value)
+    return max(energy(values) * len(values) / total**2 - 1, 0.0) ** 0.5
 
 
 def check_unclipped(volts: Reals, uniform: Reals) -> None:

@@ -1,16 +1,15 @@
-"""Finding the electrodes that are dead, open or out of order."""
+"""Finding the electrodes that are dead or open, in any layout."""
 
 import math
-from functools import cached_property, lru_cache
-from itertools import combinations
+from functools import lru_cache
 
 import numpy as np
 
 from stroke_eit.arrays import Reals
 from stroke_eit.edge.scans.channels import without
-from stroke_eit.edge.scans.disc import measure, uniform_impedance, uniform_ohms
+from stroke_eit.edge.scans.disc import uniform_ohms
 from stroke_eit.edge.scans.faults import Fault
-from stroke_eit.edge.scans.reciprocity import design, reciprocity, rms
+from stroke_eit.edge.scans.reciprocity import design, reciprocity
 from stroke_eit.firmware_interface.pattern import Pattern
 
 SILENT = 0.05  # of a working electrode's amplitude
@@ -19,16 +18,25 @@ OFFSET_WEIGHT = 0.25  # offsets are fitted, so they matter less; but a wrong cha
 MOST_OPEN = 4  # more than this are not told apart from a fault of the whole frame
 
 
-class Ring:
-    """What is worked out once for a pattern, so that a sound frame costs a few products."""
+class Expected:
+    """What a pattern should read, worked out once so that a sound frame costs a few products.
 
-    def __init__(self, pattern: Pattern) -> None:
-        self.pattern, self.uniform = pattern, uniform_ohms(pattern)
-        roles = np.abs(np.hstack([pattern.currents, pattern.sensing]).T)
-        self._touching = roles[: pattern.electrodes] + roles[pattern.electrodes :]
+    A ring reads like a uniform disc. Any other layout reads like its model's `typical` body: float32
+    transfer resistances over the pairs of its scalp electrodes. With no model, channels count alike.
+    """
+
+    def __init__(self, pattern: Pattern, typical: bytes = b"") -> None:
+        self.ohms = uniform_ohms(pattern) if pattern.layout is None else _typical_ohms(pattern, typical)
+        self.known = pattern.layout is None or bool(typical)
+        roles = np.abs(np.stack([pattern.currents.T, pattern.sensing.T]))
+        squares = self.ohms**2
+        if pattern.reference is not None:
+            # It may be anywhere, so a channel's own size cannot be foreseen.
+            roles[:, pattern.reference], squares = 0, np.ones(pattern.channels)
+        self._touching, roles = roles.sum(axis=0), np.vstack(list(roles))
         used = np.flatnonzero(roles.any(axis=1))
         self._role_owner = used % pattern.electrodes
-        self._role_energy = roles[used] / (roles[used] @ self.uniform**2)[:, None]
+        self._role_energy = roles[used] / (roles[used] @ squares)[:, None]
 
     def silent(self, ohms: Reals, share: float = SILENT) -> list[int]:
         """The electrodes through which nothing is driven, or nothing sensed."""
@@ -39,55 +47,21 @@ class Ring:
 
     def suspect(self, residual: Reals) -> int | None:
         """The electrode on which the misfit gathers, if there is one."""
-        energy = self._touching @ (residual * residual)
+        energy = self._touching @ (residual * residual) / self._touching.sum(axis=1).clip(1)
         return int(energy.argmax()) if energy.max() > SUSPECT * energy.mean() else None
 
-    def in_order(self, ohms: Reals, misfit: float) -> bool:
-        """Whether each pair of neighbours would read as a uniform disc's sign, beside a neighbouring drive.
 
-        The potential falls steadily from source to sink whatever is inside, so only wrong wiring reverses
-        one of these. Each is given the benefit of its noise, and of the part that was not measured.
-        """
-        matrix, noise_gain, unmeasured = self._probes
-        readings = matrix @ ohms
-        if readings[readings.argmin()] >= 0:
-            return True
-        noise = 0.0 if math.isnan(misfit) else misfit * rms(ohms)
-        readings += 4 * (noise * noise_gain + abs(np.median(readings)) * unmeasured)
-        return bool(readings.min() >= -0.2 * np.median(readings))
-
-    @cached_property
-    def _probes(self) -> tuple[Reals, Reals, Reals]:
-        pattern = self.pattern
-        driven, sensed = (np.flatnonzero(role.any(axis=0)) for role in (pattern.drives, pattern.sensing))
-        i, j = (grid.ravel() for grid in np.indices((len(driven), len(sensed))))
-        probes = Pattern.from_quadruples(
-            pattern.electrodes, driven[i - 1], driven[i], sensed[j - 1], sensed[j]
-        )
-        uniform = uniform_ohms(probes) * ~probes.senses_driven
-        near = np.abs(uniform) > 0.3 * np.median(np.abs(uniform).reshape(len(driven), -1).max(axis=1))
-        sums = design(probes.select(near)) / uniform[near, None]
-        measured = reciprocity(pattern).predictor(sums)
-        # What the pattern leaves unmeasured is taken from the uniform disc that fits best.
-        matrix = measured + np.outer(
-            1 - measured @ self.uniform, self.uniform / (self.uniform @ self.uniform)
-        )
-        return matrix, np.linalg.norm(matrix, axis=1), rms(sums - measured @ design(pattern)) / rms(sums)
-
-    def swapped(self, ohms: Reals) -> tuple[int, ...]:
-        """The two electrodes whose exchange explains the frame, if any do."""
-
-        def unexplained(pair: tuple[int, ...]) -> float:
-            order = np.arange(self.pattern.electrodes)
-            order[list(pair)] = pair[::-1]
-            model = measure(self.pattern, uniform_impedance(len(order))[np.ix_(order, order)])
-            return float(1 - (model @ ohms) ** 2 / ((model @ model) * (ohms @ ohms)))
-
-        best = min(combinations(range(self.pattern.electrodes), 2), key=unexplained)
-        return best if unexplained(best) < 0.6 * unexplained(()) else ()
+expected = lru_cache(12)(Expected)
 
 
-ring = lru_cache(8)(Ring)
+def _typical_ohms(pattern: Pattern, typical: bytes) -> Reals:
+    if not typical:
+        return np.ones(pattern.channels)
+    scalp = np.triu_indices(pattern.electrodes, 1)[1] != pattern.reference
+    ohms = design(pattern)[:, scalp] @ np.frombuffer(typical, "<f4")
+    if pattern.reference is None:
+        return ohms
+    return ohms - (np.bincount(pattern.injection, ohms) / np.bincount(pattern.injection))[pattern.injection]
 
 
 def misfit(pattern: Pattern, ohms: Reals) -> float:
@@ -96,23 +70,41 @@ def misfit(pattern: Pattern, ohms: Reals) -> float:
     return math.hypot(noise, OFFSET_WEIGHT * offsets) / size
 
 
-def faulty(pattern: Pattern, ohms: Reals, tolerated: float) -> tuple[dict[int, Fault], float]:
+def faulty(
+    pattern: Pattern, ohms: Reals, tolerated: float, typical: bytes = b""
+) -> tuple[dict[int, Fault], float]:
     """The electrodes to go without, and the misfit that is left. A misfit up to `tolerated` is not traced."""
-    faults: dict[int, Fault] = dict.fromkeys(ring(pattern).silent(ohms), "dead")
-    if len(faults) > MOST_OPEN:
-        return faults, np.nan
-    suspects: list[int] = []
-    to_beat = np.inf
-    while True:
-        rest, kept = without(pattern, frozenset([*faults, *suspects]))
-        left = misfit(rest, ohms[kept])
+
+    def misfit_without(lost: set[int]) -> float:
+        rest, kept = without(pattern, frozenset(lost))
+        return misfit(rest, ohms[kept])
+
+    dead = set(expected(pattern, typical).silent(ohms))
+    loose: set[int] = set()
+    suspects: set[int] = set()
+    left = to_beat = misfit_without(dead) if len(dead) <= MOST_OPEN else np.nan
+    while left > tolerated and len(lost := dead | loose | suspects) < MOST_OPEN:
+        rest, kept = without(pattern, frozenset(lost))
+        if (suspect := expected(rest, typical).suspect(reciprocity(rest).residual(ohms[kept]))) is None:
+            break
+        suspects.add(suspect)
         # Suspects are blamed only once the frame is clearly better without them.
-        if not suspects or left < to_beat / 2.5:
-            faults |= dict.fromkeys(suspects, "open")
-            suspects, to_beat = [], left
-        if not left > tolerated or len(faults) + len(suspects) >= MOST_OPEN:
-            return faults, to_beat
-        suspect = ring(rest).suspect(reciprocity(rest).residual(ohms[kept]))
-        if suspect is None:
-            return faults, to_beat
-        suspects.append(suspect)
+        if (left := misfit_without(lost | suspects)) < to_beat / 2.5:
+            loose, suspects, to_beat = loose | suspects, set(), left
+    if len(loose) > 1 and to_beat <= tolerated:
+        # An electrode that shares its channels with a loose one may have been blamed in its place.
+        loose |= unheard(pattern, frozenset(dead | loose))
+        for each in sorted(loose):
+            heard = each not in unheard(pattern, frozenset(dead | loose - {each}))
+            if heard and (left := misfit_without(dead | loose - {each})) <= min(tolerated, 2.5 * to_beat):
+                loose.remove(each)
+        loose -= {each for each in loose if each in unheard(pattern, frozenset(dead | loose - {each}))}
+        to_beat = misfit_without(dead | loose)
+    return {**dict.fromkeys(sorted(dead), "dead"), **dict.fromkeys(sorted(loose), "open")}, to_beat
+
+
+def unheard(pattern: Pattern, lost: frozenset[int]) -> set[int]:
+    """The electrodes whose every channel went with the lost ones, so that nothing can be said of them."""
+    touching = (pattern.currents != 0) | (pattern.sensing != 0)
+    left = touching[~touching[:, list(lost)].any(axis=1)]
+    return set(np.flatnonzero(touching.any(axis=0) & ~left.any(axis=0)).tolist()) - lost

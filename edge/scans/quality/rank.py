@@ -1,4 +1,4 @@
-"""Whether a pattern measures enough to give a DN matrix."""
+"""Whether a pattern measures enough to give a model its features."""
 
 from functools import lru_cache
 
@@ -30,11 +30,31 @@ def belt_rank(pattern: Pattern) -> int:
     return max(map(shared, range(stride)))
 
 
+def layout_rank(pattern: Pattern) -> int:
+    """How many independent measurements a pattern spans, beyond what its reference electrode adds."""
+    sums, with_reference = design(pattern), np.triu_indices(pattern.electrodes, 1)[1] == pattern.reference
+    added = len(row_space(sums[:, with_reference])[0]) if with_reference.any() else 0
+    return len(row_space(sums)[0]) - added
+
+
 @lru_cache(16)
 def check_rank(pattern: Pattern, numbers: tuple[int, ...], limits: Limits) -> None:
-    rank = belt_rank(pattern)
     driven = pattern.drives.any(axis=0)
     unused = np.flatnonzero(~driven & ~pattern.sensing.any(axis=0))
+    if pattern.layout:
+        unused = unused[unused != pattern.layout.reference]
+        if len(unused) or layout_rank(pattern) < limits.min_rank:
+            cause = (
+                f"no channel uses {naming(unused, numbers)}"
+                if len(unused)
+                else "add injections that join all the electrodes"
+            )
+            raise BadSignal(
+                f"the pattern's rank is too low ({layout_rank(pattern)}, "
+                f"where the model needs {limits.min_rank}): {cause}"
+            )
+        return
+    rank = belt_rank(pattern)
     # A pattern may lack a few measurements all round the ring, but not on one side of it.
     if not len(unused) and rank >= (limits.min_rank if driven.all() else max(limits.min_rank, BELT_RANK)):
         return

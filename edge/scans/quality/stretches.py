@@ -1,7 +1,7 @@
 """Cutting a stream into steady stretches, each of which is averaged and judged alone."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -13,7 +13,7 @@ from stroke_eit.edge.scans.reciprocity import reciprocity, rms
 from stroke_eit.firmware_interface.frame import Frame
 
 LONGEST = 32  # frames; so a late change is never diluted by a long recording, and memory is bounded
-PASSING = 2  # frames; a disturbance this short, after which all is as it was, is left out
+PASSING = 2  # frames; a disturbance this short, after which all is as it was, may be a glitch
 FROZEN = 3  # frames; real noise never repeats this often
 SAME = 2.0  # frames of one steady state lie within this many times the noise of their difference
 NEGLIGIBLE = 1e-5  # of the rms
@@ -25,21 +25,24 @@ class Stretch:
     ohms: Reals
     """The mean of every recorded channel."""
     amperes: Reals | float
+    current_stated: bool
     tolerance: float = 0.0
     fault: str = ""
+    passing: bool = False
 
 
-def stretches(frames: Iterable[Frame], channels: Channels, limits: Limits) -> Iterator[Stretch]:
-    """All the frames must have the pattern `channels.recorded`."""
+def stretches(frames: Iterable[Frame], plan: Sequence[Channels], limits: Limits) -> Iterator[Stretch]:
+    """All the frames must have the channels of the plan, which has an entry for each frequency."""
     settled: Stretch | None = None
     brief: list[Stretch] = []
     for block in _blocks(iter(frames)):
+        channels = _soundest(plan, block)
         for stretch in _split(block, channels, limits):
             if settled and sum(each.frames for each in brief) + stretch.frames <= PASSING:
                 brief.append(stretch)
                 continue
-            if not (settled and brief and _alike(settled, stretch, channels)):
-                yield from brief
+            passing = bool(settled and brief and _alike(settled, stretch, channels))
+            yield from (replace(each, passing=passing) for each in brief)
             yield stretch
             settled, brief = stretch if stretch.frames > PASSING else None, []
     yield from brief
@@ -54,13 +57,24 @@ def _blocks(frames: Iterator[Frame]) -> Iterator[list[Frame]]:
     yield block + following
 
 
+def _soundest(plan: Sequence[Channels], block: list[Frame]) -> Channels:
+    """Change is followed at the cleanest frequency, since a bad one could hide it."""
+    if len(plan) == 1 or len(block) == 1:
+        return plan[-1]
+    ohms = block[len(block) // 2].ohms
+    size, noise, _ = reciprocity(plan[0].pattern).errors(np.nan_to_num([each.take(ohms) for each in plan]))
+    return plan[int(np.nan_to_num(noise / size, nan=np.inf).argmin())]
+
+
 def _split(block: list[Frame], channels: Channels, limits: Limits) -> Iterator[Stretch]:
-    amperes = block[0].amperes
+    amperes, stated = block[0].amperes, block[0].current_stated
     if len(block) == 1:
-        yield Stretch(1, block[0].ohms, amperes)
+        yield Stretch(1, block[0].ohms, amperes, stated)
         return
     recorded = np.array([frame.ohms for frame in block])
     ohms = channels.take(recorded)
+    if np.isnan(ohms.sum()):  # channels that are always missing say nothing about change
+        ohms[:, np.isnan(ohms).all(axis=0)] = 0
     steps = np.diff(ohms, axis=0)
     sampled = steps[:: 1 + len(steps) // 8]
     # A true change is reciprocal, so it does not count as noise.
@@ -79,7 +93,7 @@ def _split(block: list[Frame], channels: Channels, limits: Limits) -> Iterator[S
             fault = f"too much movement ({movement / size:.0%} a frame): keep the belt and the leads still"
         elif end - start >= FROZEN and not steps[end - FROZEN : end - 1].any():
             fault = "the stream is frozen: the same frame repeats exactly. Restart the front end"
-        yield Stretch(end - start, recorded[start:end].mean(axis=0), amperes, tolerance, fault)
+        yield Stretch(end - start, recorded[start:end].mean(axis=0), amperes, stated, tolerance, fault)
         start = end
 
 
@@ -90,4 +104,7 @@ def _spread(rows: Reals) -> np.float64:
 
 
 def _alike(before: Stretch, after: Stretch, channels: Channels) -> bool:
-    return after.frames > PASSING and float(rms(channels.take(after.ohms - before.ohms))) <= before.tolerance
+    return (
+        after.frames > PASSING
+        and float(rms(np.nan_to_num(channels.take(after.ohms - before.ohms)))) <= before.tolerance
+    )

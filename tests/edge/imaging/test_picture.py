@@ -4,7 +4,6 @@ import msgspec
 import numpy as np
 import pytest
 from scipy.io import loadmat
-from stroke_eit.training.simulation.head.cases import draw_cases
 
 from stroke_eit.edge.drawing import CONDUCTIVE, look, svg
 from stroke_eit.edge.imaging.picture import AXIS, DIRECTIONS, picture
@@ -13,6 +12,7 @@ from stroke_eit.firmware_interface.files import read
 from stroke_eit.firmware_interface.frame import Frame
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.training.recipes.head.conditions import Conditions, measure
+from stroke_eit.training.simulation.head.cases import draw_cases
 from stroke_eit.training.simulation.head.splits import SPLITS, simulate
 from tests.tanks import METAL, PLASTIC, frame_of, tank_impedance
 

@@ -15,7 +15,7 @@ LIMITS = Limits(electrodes=(16,), max_misfit=0.1, max_movement=0.02)
 
 
 def cut(frames):
-    return list(stretches(frames, usable(frames[0].pattern), LIMITS))
+    return list(stretches(frames, [usable(frames[0].pattern)], LIMITS))
 
 
 def test_steady_frames_are_averaged():
@@ -29,8 +29,15 @@ def test_steady_frames_are_averaged():
 def test_a_passing_disturbance_is_left_out(tank_classifier, at, factor):
     frames = tank(count=70)
     frames[at] = replace(frames[at], volts=frames[at].volts * factor * np.arange(208))
-    assert sum(stretch.frames for stretch in cut(frames)) in (68, 69)
-    assert tank_classifier.classify(frames).verdict == "none"
+    verdict = tank_classifier.classify(frames)
+    assert (verdict.verdict, verdict.dropped_frames) == ("none", 1)
+
+
+@pytest.mark.parametrize("during", [1, 2])
+def test_an_object_in_a_frame_or_two_is_no_glitch(tank_classifier, during):
+    frames = tank(count=9) + tank(METAL, during, seed=1) + tank(count=9, seed=2)
+    verdict = tank_classifier.classify(frames)
+    assert (verdict.verdict, verdict.dropped_frames) == ("bleed", 0)
 
 
 @given(st.integers(0, 100), st.integers(1, 5))

@@ -12,7 +12,7 @@ def test_only_a_verdict_that_excludes_a_bleed_says_so():
         assert "is excluded" not in words.meaning
         assert outcome == "bleed" or "not excluded" in words.meaning
         assert (words.headline == "No change") == ((outcome, mode) == ("none", "change"))
-        assert bool(words.advice) == (outcome in ("inconclusive", "bad_signal"))
+        assert words.advice.endswith(".")
 
 
 def test_an_exclusion_states_the_size_that_it_covers():

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from stroke_eit.training.simulation.head.cases import draw_cases
 
 from stroke_eit.edge.features.belt import CONTEXT, VHED
 from stroke_eit.edge.scans.channels import usable
@@ -10,6 +9,7 @@ from stroke_eit.edge.scans.reciprocity import design, rms
 from stroke_eit.edge.verdicts.bundle import load_bundle
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.training.recipes.head.conditions import Conditions, measure
+from stroke_eit.training.simulation.head.cases import draw_cases
 
 AXES = 103
 MODES = ["single", "two_frequency", "change"]

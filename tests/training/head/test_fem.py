@@ -3,6 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.special import eval_legendre
+
+from stroke_eit.edge.scans.reciprocity import rms
 from stroke_eit.training.simulation.head.cases import BLEED_CORRECTION
 from stroke_eit.training.simulation.head.fem.cem import Electrodes, footprint, resistance, transfer
 from stroke_eit.training.simulation.head.fem.mesh import BRAIN, HeadMesh
@@ -12,8 +14,6 @@ from stroke_eit.training.simulation.head.population.lesions import KINDS, Brain
 from stroke_eit.training.simulation.head.population.supplied import load_mesh, on_mesh
 from stroke_eit.training.simulation.head.population.template import BELT_LATITUDE, template
 from stroke_eit.training.simulation.head.sampler import sample
-
-from stroke_eit.edge.scans.reciprocity import rms
 
 RADIUS, THICKNESS, SIGMA = 0.09, np.array([0.0065, 0.0065, 0.003]), np.array([0.4, 0.015, 1.7, 0.22])
 LAYERS = list(zip(RADIUS - np.r_[0, THICKNESS.cumsum()], SIGMA, strict=True))

@@ -4,8 +4,6 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from stroke_eit.training.simulation.head.cases import draw_cases
-from stroke_eit.training.simulation.head.mirrors import mirrors
 
 from stroke_eit.edge.scans.reciprocity import design
 from stroke_eit.edge.verdicts.bundle import load_bundle
@@ -14,6 +12,8 @@ from stroke_eit.edge.verdicts.verdict import BLEED
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.training.recipes.head.conditions import Conditions, measure
 from stroke_eit.training.recipes.head.demo import as_sample
+from stroke_eit.training.simulation.head.cases import draw_cases
+from stroke_eit.training.simulation.head.mirrors import mirrors
 from stroke_eit.training.simulation.head.splits import SPLITS, simulate
 from stroke_eit.training.studies.trial import draw_heads, trial
 

@@ -1,6 +1,12 @@
 import numpy as np
 import pytest
 from scipy.io import savemat
+
+from stroke_eit.edge.features.belt import potentials
+from stroke_eit.edge.scans.reciprocity import design, rms
+from stroke_eit.edge.verdicts.verdict import BLEED, ISCHEMIA, NONE
+from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.training.simulation.head.cases import draw_cases
 from stroke_eit.training.simulation.head.device import FrontEndErrors
 from stroke_eit.training.simulation.head.fem.mesh import BRAIN, CSF, SCALP, SKULL
@@ -14,12 +20,6 @@ from stroke_eit.training.simulation.head.population.lesions import Brain, compas
 from stroke_eit.training.simulation.head.population.supplied import load_mesh
 from stroke_eit.training.simulation.head.population.template import template
 from stroke_eit.training.simulation.head.sampler import sample
-
-from stroke_eit.edge.features.belt import potentials
-from stroke_eit.edge.scans.reciprocity import design, rms
-from stroke_eit.edge.verdicts.verdict import BLEED, ISCHEMIA, NONE
-from stroke_eit.errors import InputError
-from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.training.simulation.head.splits import SPLITS, simulate
 
 SHAPE = 64, 20, 1

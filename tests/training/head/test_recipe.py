@@ -1,8 +1,6 @@
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
-from stroke_eit.training.simulation.head.cases import draw_cases
-from stroke_eit.training.simulation.head.mirrors import mirrors
 
 from stroke_eit.edge.scans.channels import usable
 from stroke_eit.edge.scans.reciprocity import design
@@ -14,6 +12,8 @@ from stroke_eit.training.learning.loop import Schedule, fit
 from stroke_eit.training.learning.objective import Objective, columns
 from stroke_eit.training.recipes.head.conditions import TESTS
 from stroke_eit.training.recipes.head.recipe import HeadRecipe
+from stroke_eit.training.simulation.head.cases import draw_cases
+from stroke_eit.training.simulation.head.mirrors import mirrors
 from stroke_eit.training.simulation.head.splits import SPLITS, simulate
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import astuple
 from functools import lru_cache, partial
+from itertools import islice
 
 import numpy as np
 from numpy.random import Generator
@@ -11,14 +12,16 @@ from numpy.typing import NDArray
 from stroke_eit.arrays import Reals
 from stroke_eit.edge.features import FeatureSettings
 from stroke_eit.edge.features.published import PublishedFeatures
+from stroke_eit.edge.physics import Body
 from stroke_eit.edge.scans.channels import usable
 from stroke_eit.edge.scans.faults import Limits
 from stroke_eit.edge.scans.modes import Mode
 from stroke_eit.edge.verdicts.samples import Sample
-from stroke_eit.edge.verdicts.verdict import CLASSES
+from stroke_eit.edge.verdicts.verdict import BLEED, CLASSES
 from stroke_eit.errors import InputError
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.firmware_interface.profile import Profile
+from stroke_eit.training.learning.body import fit_body
 from stroke_eit.training.learning.examples import Examples
 from stroke_eit.training.learning.loop import Schedule
 from stroke_eit.training.learning.network import Network
@@ -26,9 +29,9 @@ from stroke_eit.training.learning.recipe import ModePlan, Recipe
 from stroke_eit.training.recipes.disc.network import BleedOrIschemia
 from stroke_eit.training.simulation.disc.belt import impedance
 from stroke_eit.training.simulation.disc.splits import ELECTRODES, simulate
+from stroke_eit.training.simulation.draws import log_uniform
 from stroke_eit.training.simulation.shards import Shard
 from stroke_eit.training.simulation.tank.device import BenchErrors
-from stroke_eit.training.simulation.tank.population import log_uniform
 
 FEATURES = PublishedFeatures()
 SIZES = {"small": (8, 6, 2, 3), "default": (40, 20, 6, 4), "full": (240, 60, 20, 6)}
@@ -75,6 +78,26 @@ class DiscRecipe(Recipe):
 
     def features(self, shards: Iterator[Shard]) -> FeatureSettings:
         return FEATURES
+
+    def body(self, shards: Iterator[Shard]) -> Body:
+        rng, (a, b), heads = np.random.default_rng(0), np.triu_indices(ELECTRODES, 1), list(islice(shards, 4))
+        pairs = np.concatenate(
+            [impedance(each["dn"], rng.choice(each["belts"], len(each["dn"])))[:, a, b] for each in heads]
+        )
+        bleed = np.concatenate([each["label"] == BLEED for each in heads])
+        # A disc head may be built at any size and conductivity, and the network is blind to both.
+        bleeds = pairs[bleed] - pairs[~bleed].mean(axis=0)
+        errors = (0.003, 0.003, 0.003, 0.03)
+        return fit_body(
+            ELECTRODES,
+            pairs[~bleed],
+            bleeds,
+            kind="disc head",
+            scale_margin=1e4,
+            scan_errors=errors,
+            tank_misfit=None,
+            scan_floor=0.001,
+        )
 
     def observe(
         self, shard: Shard, features: FeatureSettings, mode: Mode, condition: str, rng: Generator

@@ -6,8 +6,6 @@ from functools import cache, lru_cache
 
 import numpy as np
 from numpy.random import Generator
-from stroke_eit.training.simulation.head.cases import Cases, draw_cases
-from stroke_eit.training.simulation.head.device import GAIN, FrontEndErrors
 
 from stroke_eit.arrays import Singles
 from stroke_eit.edge.features.belt import BeltFeatures, deep_modes
@@ -16,6 +14,8 @@ from stroke_eit.edge.scans.modes import Mode
 from stroke_eit.edge.verdicts.verdict import BLEED
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.training.learning.examples import Examples
+from stroke_eit.training.simulation.head.cases import Cases, draw_cases
+from stroke_eit.training.simulation.head.device import GAIN, FrontEndErrors
 from stroke_eit.training.simulation.head.splits import Heads
 
 COVERS_ML = 10

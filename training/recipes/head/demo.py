@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
-from stroke_eit.training.simulation.head.cases import draw_cases
 
 from stroke_eit.arrays import Singles
 from stroke_eit.edge.scans.modes import Mode
@@ -13,6 +12,7 @@ from stroke_eit.edge.verdicts.samples import Sample
 from stroke_eit.edge.verdicts.verdict import BLEED, ISCHEMIA, NONE, Outcome
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.training.recipes.head.conditions import Conditions, measure
+from stroke_eit.training.simulation.head.cases import draw_cases
 from stroke_eit.training.simulation.head.splits import Heads
 
 HIGH_HZ, LOW_HZ = 2000.0, 25.0

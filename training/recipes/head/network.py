@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from stroke_eit.training.simulation.head.mirrors import mirrors
 from torch import Tensor, nn
 
 from stroke_eit.arrays import Indices, Singles
@@ -11,6 +10,7 @@ from stroke_eit.edge.scans.modes import Mode
 from stroke_eit.edge.verdicts.manifest import DISTANCE, LEFT_LOGIT, LOG_ML
 from stroke_eit.training.learning.examples import Examples
 from stroke_eit.training.learning.network import Network
+from stroke_eit.training.simulation.head.mirrors import mirrors
 
 BOUND = 6.0  # standard deviations; stranger inputs level off
 BASELINE_AXES = 32

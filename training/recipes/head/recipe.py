@@ -6,8 +6,6 @@ from itertools import islice
 
 import numpy as np
 from numpy.random import Generator
-from stroke_eit.training.simulation.head.cases import draw_cases
-from stroke_eit.training.simulation.head.mirrors import mirrors, spread
 
 from stroke_eit.arrays import Singles
 from stroke_eit.edge.features import FeatureSettings
@@ -27,6 +25,8 @@ from stroke_eit.training.learning.recipe import ModePlan, Recipe
 from stroke_eit.training.recipes.head.conditions import COVERS_ML, TESTS, conditions_of, examples_under
 from stroke_eit.training.recipes.head.demo import candidates
 from stroke_eit.training.recipes.head.network import BeltNetwork
+from stroke_eit.training.simulation.head.cases import draw_cases
+from stroke_eit.training.simulation.head.mirrors import mirrors, spread
 from stroke_eit.training.simulation.head.splits import SPLITS, simulate, simulate_split
 from stroke_eit.training.simulation.shards import Shard
 

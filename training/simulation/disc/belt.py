@@ -6,8 +6,8 @@ from numpy.random import Generator
 from stroke_eit.arrays import Reals
 from stroke_eit.edge.scans.disc import electrode_angles, orders
 from stroke_eit.training.simulation.disc.solver import SCALP_MODES
+from stroke_eit.training.simulation.draws import log_uniform
 from stroke_eit.training.simulation.planar.solver import ElectrodeArcs
-from stroke_eit.training.simulation.tank.population import log_uniform
 
 SERIES_MODES = 192
 OWN = 2 * SCALP_MODES  # finer modes fade before they reach the skull, and see a uniform disc

@@ -7,8 +7,8 @@ from stroke_eit.edge.verdicts.verdict import BLEED, ISCHEMIA
 from stroke_eit.training.simulation.disc.belt import belt_energy, draw_electrodes
 from stroke_eit.training.simulation.disc.population import RIGHT, SHAPES, draw_head, varied
 from stroke_eit.training.simulation.disc.solver import SCALP_MODES, dn_matrix
+from stroke_eit.training.simulation.draws import log_uniform
 from stroke_eit.training.simulation.shards import Shard
-from stroke_eit.training.simulation.tank.population import log_uniform
 
 ELECTRODES = 32
 BELTS_PER_SHARD = 50

@@ -9,7 +9,7 @@ from stroke_eit.arrays import Reals
 from stroke_eit.edge.scans.disc import measure, uniform_ohms
 from stroke_eit.edge.scans.reciprocity import rms
 from stroke_eit.firmware_interface.pattern import Pattern
-from stroke_eit.training.simulation.tank.population import log_uniform
+from stroke_eit.training.simulation.draws import log_uniform
 
 RARE = 0.05  # the share of devices with each gross error
 

@@ -1,170 +1,161 @@
-"""Round saline tanks of unit radius and conductivity. Points are complex numbers."""
+"""Round saline tanks of unit radius and conductivity, of seven kinds."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from stroke_eit.arrays import Reals
-from stroke_eit.edge.scans.disc import electrode_angles
+from stroke_eit.edge.scans.disc import depth_impedance, electrode_angles, electrode_basis
 from stroke_eit.edge.verdicts.verdict import BLEED, CLASSES, ISCHEMIA, NONE
-from stroke_eit.training.simulation.planar.mesh import disc_mesh
+from stroke_eit.training.simulation.draws import log_uniform
 from stroke_eit.training.simulation.planar.solver import DiscSolver, ElectrodeArcs
+from stroke_eit.training.simulation.tank.objects import (
+    CENTROIDS,
+    MESH,
+    Inclusion,
+    Outline,
+    filled,
+    harmonics,
+    scattered,
+    walled,
+)
 
-Points = NDArray[np.complex128]
-
-RING_SHARE, LINING_SHARE = 0.18, 0.07
-
-
-def log_uniform(rng: Generator, low: float, high: float, size: tuple[int, ...] = ()) -> Reals:
-    return np.exp(rng.uniform(np.log(low), np.log(high), size))
-
-
-@dataclass(frozen=True)
-class Outline:
-    """A circle, bent by a few harmonics into ellipses, rounded triangles and blobs."""
-
-    centre: complex
-    radius: float
-    harmonics: Points
-    """The complex amplitudes of harmonics 2, 3, ..., as shares of the radius."""
-
-    def depth(self, points: Points) -> Reals:
-        """About how far inside each point lies; negative outside."""
-        offset = points - self.centre
-        distance = np.abs(offset) + 1e-12
-        turn = offset / distance
-        return self.radius * (1 + (turn * turn * np.polyval(self.harmonics[::-1], turn)).real) - distance
-
-    @property
-    def reach(self) -> float:
-        return self.radius * (1 + np.abs(self.harmonics).sum())
-
-
-@dataclass(frozen=True)
-class Inclusion:
-    outline: Outline
-    sigma: float
-
-    @property
-    def strength(self) -> float:
-        """Its share of the tank's area times its contrast |mu|."""
-        return self.outline.radius**2 * abs(1 - self.sigma) / (1 + self.sigma)
+KINDS = {
+    "plain": 0.3,
+    "ring": 0.13,
+    "lining": 0.11,
+    "crowded": 0.16,
+    "walled": 0.12,
+    "uneven": 0.09,
+    "deep": 0.09,
+}
+SCREENED = 0.25
+"""Plastic can hide metal altogether. Where it leaves less than this share of the signal, that counts."""
 
 
 @dataclass(frozen=True)
 class Tank:
     electrodes: ElectrodeArcs
-    water: Reals
-    """The log conductivity's terms in x, y and 1 - r^2: gradients, and depth below the electrodes."""
+    water: Reals | float = 0.0
+    """The log conductivity of each triangle."""
+    kind: str = "plain"
     ring: Outline | None = None
     """The inner edge of a resistive ring or lining."""
     ring_thickness: float = 0.0
     ring_sigma: float = 1.0
+    depth: Reals | float = 0.0
+    """What water above and below the electrodes adds to the impedance matrix."""
     objects: tuple[Inclusion, ...] = ()
 
-    def strength(self, label: int) -> float:
-        """That of the objects which decide the class. Any conductive object makes the case a bleed."""
-        return sum(each.strength for each in self.objects if (each.sigma > 1) == (label == BLEED))
 
-
-@lru_cache(1)
-def _grid() -> tuple[DiscSolver, Points, float]:
-    rings = 21
-    mesh = disc_mesh(rings, 128)
-    return DiscSolver(mesh), (mesh.p[0] + 1j * mesh.p[1])[mesh.t].mean(axis=0), 1 / rings
+@cache
+def _solver() -> DiscSolver:
+    return DiscSolver(MESH)
 
 
 def impedance(tank: Tank) -> Reals:
-    solver, centroids, spacing = _grid()
-
-    def filled(depth: Reals) -> Reals:
-        """The share of each triangle that lies inside an edge."""
-        return np.clip(0.5 + 2 * depth / spacing, 0, 1)
-
-    log_sigma = tank.water @ [centroids.real, centroids.imag, 1 - np.abs(centroids) ** 2]
+    log_sigma = np.zeros(len(CENTROIDS)) + tank.water
     if tank.ring:
-        depth = tank.ring.depth(centroids)
+        depth = tank.ring.depth(CENTROIDS)
         log_sigma += np.log(tank.ring_sigma) * (filled(depth + tank.ring_thickness) - filled(depth))
     for each in tank.objects:
-        near = np.abs(centroids - each.outline.centre) < each.outline.reach + spacing
-        log_sigma[near] += np.log(each.sigma) * filled(each.outline.depth(centroids[near]))
-    return solver.impedance(np.exp(log_sigma), tank.electrodes)
+        log_sigma += (np.log(each.sigma) - log_sigma) * each.outline.shares
+    return _solver().impedance(np.exp(log_sigma), tank.electrodes) + tank.depth
 
 
-def draw_tank(rng: Generator, electrodes: int) -> Tank:
-    """An empty tank."""
+def draw_tank(rng: Generator, electrodes: int, kind: str) -> Tank:
+    """As it is at the baseline: empty, but for plastic that some tanks hold already."""
     pitch = 2 * np.pi / electrodes
+    angles = electrode_angles(electrodes) + log_uniform(rng, 0.001, 0.012) * rng.normal(size=electrodes)
     belt = ElectrodeArcs(
-        angles=electrode_angles(electrodes) + log_uniform(rng, 0.001, 0.012) * rng.normal(size=electrodes),
+        angles=_squeezed(rng, angles),
         widths=pitch * rng.uniform(0.2, 0.7) * (1 + 0.02 * rng.normal(size=electrodes)),
         contact=log_uniform(rng, 0.002, 0.2) * np.exp(0.25 * rng.normal(size=electrodes)),
     )
-    # Current from short electrodes spreads downwards, as if the middle conducted better.
-    spreading = rng.uniform(0, 0.8) * (rng.random() < 0.15)
-    tank = Tank(belt, water=np.array([0, 0, spreading]) + 0.005 * rng.normal(size=3))
-    draw = rng.random()
-    if draw < RING_SHARE:
-        ring = Outline(complex(*rng.normal(0, 0.015, 2)), rng.uniform(0.62, 0.84), _harmonics(rng, 0.03))
-        return replace(
-            tank,
-            ring=ring,
-            ring_thickness=rng.uniform(0.05, 0.12),
-            ring_sigma=float(log_uniform(rng, 0.08, 0.9)),
-        )
-    if draw < RING_SHARE + LINING_SHARE:
-        ring = Outline(0, rng.uniform(0.85, 0.95), _harmonics(rng, 0.005))
-        return replace(tank, ring=ring, ring_thickness=1.0, ring_sigma=float(log_uniform(rng, 0.2, 0.9)))
+    tank = Tank(belt, _gradients(rng.normal(0, 0.005, 3)), kind)
+    if kind == "ring":
+        ring = Outline(complex(*rng.normal(0, 0.015, 2)), rng.uniform(0.62, 0.84), harmonics(rng, 0.03))
+        sigma = float(log_uniform(rng, 0.08, 0.9))
+        return replace(tank, ring=ring, ring_thickness=rng.uniform(0.05, 0.12), ring_sigma=sigma)
+    if kind == "lining":
+        ring = Outline(complex(*rng.normal(0, 0.012, 2)), rng.uniform(0.83, 0.95), harmonics(rng, 0.03))
+        return replace(tank, ring=ring, ring_thickness=1.0, ring_sigma=float(log_uniform(rng, 0.15, 0.9)))
+    if kind == "uneven":
+        waves = (np.outer(CENTROIDS, rng.normal(0, 1.5, 8) + 1j * rng.normal(0, 1.5, 8))).real
+        field = np.cos(waves + rng.uniform(0, 2 * np.pi, 8)).sum(axis=1) / 2
+        return replace(tank, water=rng.uniform(0.02, 0.08) * field)
+    if kind == "deep":
+        height, covered = float(log_uniform(rng, 0.3, 2)), rng.uniform(0.2, 0.9)
+        return replace(tank, depth=depth_impedance(electrodes, height, covered, rng.random()))
+    if kind == "crowded" and rng.random() < 0.3:
+        return replace(tank, objects=tuple(scattered(rng, [False] * rng.integers(1, 3), 0.96)))
     return tank
 
 
 def later(rng: Generator, tank: Tank, label: int) -> Tank:
     """The same tank after a while, with the objects of that class put in."""
-    belt, count = tank.electrodes, len(tank.electrodes.angles)
-    drift = log_uniform(rng, 0.05, 1)
+    belt, drift = tank.electrodes, log_uniform(rng, 0.05, 1)
+    contact = belt.contact * np.exp(0.2 * drift * rng.normal(size=len(belt.contact)))
     return replace(
         tank,
-        electrodes=replace(belt, contact=belt.contact * np.exp(0.2 * drift * rng.normal(size=count))),
-        water=tank.water + drift * rng.normal(0, [0.01, 0.01, 0.025]),  # warmth, and the water's level
-        ring_sigma=tank.ring_sigma * float(np.exp(0.06 * drift * rng.normal())),
-        objects=() if label == NONE else _objects(rng, label, tank.ring.radius - 0.02 if tank.ring else 0.96),
+        electrodes=replace(belt, angles=_squeezed(rng, belt.angles), contact=contact),
+        water=tank.water + _gradients(drift * rng.normal(0, [0.01, 0.01, 0.025])),  # warmth, and the level
+        ring_sigma=tank.ring_sigma * float(np.exp(0.1 * drift * rng.normal())),
+        objects=(*tank.objects, *([] if label == NONE else _objects(rng, tank, label))),
     )
 
 
-def _objects(rng: Generator, label: int, room: float) -> tuple[Inclusion, ...]:
-    placed: list[Inclusion] = []
-    for index in range(rng.choice([1, 2, 3, 4], p=[0.45, 0.33, 0.14, 0.08])):
-        conductive = label != ISCHEMIA and (index == 0 or rng.random() < 0.5)
-        # Most are metal or plastic; the rest range down to a faint gel.
-        contrast = float(log_uniform(rng, 20, 500) if rng.random() < 0.65 else log_uniform(rng, 1.25, 20))
-        outline = Outline(0, room * float(log_uniform(rng, 0.09, 0.38)), _harmonics(rng, 0.3))
-        for _ in range(10):
-            centre = max(room - outline.reach, 0) * np.sqrt(rng.random()) * np.exp(2j * np.pi * rng.random())
-            if all(
-                abs(centre - other.outline.centre) > outline.reach + other.outline.reach for other in placed
-            ):
-                placed.append(
-                    Inclusion(replace(outline, centre=centre), contrast if conductive else 1 / contrast)
-                )
-                break
-    return tuple(placed)
+def _objects(rng: Generator, tank: Tank, label: int) -> list[Inclusion]:
+    room, bleed = tank.ring.radius - 0.02 if tank.ring else 0.96, label == BLEED
+    if tank.kind == "walled":
+        return walled(rng, [bleed] * (bleed or rng.random() < 0.5), room)
+    crowded = tank.kind == "crowded"
+    count = rng.integers(3, 8) if crowded else rng.choice([1, 2, 3, 4], p=[0.45, 0.33, 0.14, 0.08])
+    conductive = [bleed, *(bleed & (rng.random(count - 1) < (0.2 if crowded else 0.4)))]
+    return scattered(rng, conductive, room, tank.objects, cut=0.35 if crowded else 0.05)
 
 
-def _harmonics(rng: Generator, most: float) -> Points:
-    return most * rng.random(3) ** 2 * np.exp(2j * np.pi * rng.random(3)) * [1, 0.7, 0.3]
+def _gradients(terms: Reals) -> Reals:
+    return terms @ [CENTROIDS.real, CENTROIDS.imag, 1 - np.abs(CENTROIDS) ** 2]
+
+
+def _squeezed(rng: Generator, angles: Reals) -> Reals:
+    """One wall in ten is out of round. By a conformal map, that is a round wall with its electrodes moved."""
+    order, size = rng.choice([2, 2, 3]), log_uniform(rng, 0.003, 0.06) * (rng.random() < 0.1)
+    return angles + size * np.sin(order * angles + rng.uniform(0, 2 * np.pi))
+
+
+def strength(tank: Tank, label: int, whole: Reals) -> float:
+    """That of the objects which decide the class. Any conductive object makes the case a bleed."""
+    own = sum(each.strength for each in tank.objects if (each.sigma > 1) == (label == BLEED))
+    plastic = tuple(each for each in tank.objects if each.sigma < 1)
+    if label != BLEED or not plastic:
+        return own
+    # In open water, an object of strength s lowers the resistance to each uniform field by 2 s.
+    fields = 2 * np.pi / len(whole) * electrode_basis(len(whole), 1)
+    signal = np.trace(fields.T @ (impedance(replace(tank, objects=plastic)) - whole) @ fields) / 4
+    return min(own, signal / SCREENED)
 
 
 def simulate(rng: Generator, electrodes: int, tanks: int) -> dict[str, np.ndarray]:
-    """Each tank empty, and later as a case of each class."""
-    empty = [draw_tank(rng, electrodes) for _ in range(tanks)]
-    cases = [[later(rng, tank, label) for label in range(len(CLASSES))] for tank in empty]
+    """Each tank at its baseline, and later as a case of each class."""
+    kinds = rng.choice(list(KINDS), tanks, p=list(KINDS.values()))
+    baselines = [draw_tank(rng, electrodes, kind) for kind in kinds]
+    cases, strengths = (
+        np.empty((tanks, len(CLASSES), electrodes, electrodes)),
+        np.empty((tanks, len(CLASSES))),
+    )
+    for row, label in np.ndindex(strengths.shape):
+        cases[row, label] = impedance(tank := later(rng, baselines[row], label))
+        strengths[row, label] = strength(tank, label, cases[row, label])
     return {
-        "reference": np.array([impedance(tank) for tank in empty], np.float32),
-        "cases": np.array([[impedance(case) for case in row] for row in cases], np.float32),
-        "strength": np.array([[case.strength(label) for label, case in enumerate(row)] for row in cases]),
-        "ringed": np.array([tank.ring is not None for tank in empty]),
+        "baseline": np.array([impedance(tank) for tank in baselines], np.float32),
+        "cases": cases.astype(np.float32),
+        "strength": strengths,
+        "kind": kinds,
+        "alone": np.array([ISCHEMIA if tank.objects else NONE for tank in baselines]),
     }
 
 

@@ -10,7 +10,6 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
-from stroke_eit.training.simulation.head.mirrors import mirrors, spread
 from torch import nn
 
 from stroke_eit.arrays import Reals, Singles
@@ -25,6 +24,7 @@ from stroke_eit.training.learning.loop import Schedule, fit_rows, predict
 from stroke_eit.training.learning.metrics import Mask
 from stroke_eit.training.learning.objective import Objective, columns
 from stroke_eit.training.recipes.head.network import BeltNetwork
+from stroke_eit.training.simulation.head.mirrors import mirrors, spread
 from stroke_eit.training.studies.mcdermott.frames import Frames
 
 Score = Callable[[Reals], Reals]

@@ -5,6 +5,9 @@ from itertools import product
 
 import numpy as np
 from numpy.random import Generator
+
+from stroke_eit.edge.features.raw import SKIP_2
+from stroke_eit.edge.scans.reciprocity import design
 from stroke_eit.training.simulation.head.cases import BLEED_CORRECTION
 from stroke_eit.training.simulation.head.fem.cem import Electrodes, transfer
 from stroke_eit.training.simulation.head.fem.condensation import Greens, Ordering
@@ -21,9 +24,6 @@ from stroke_eit.training.simulation.head.population.anatomy import (
 from stroke_eit.training.simulation.head.population.belt import Belt
 from stroke_eit.training.simulation.head.population.lesions import compass_bleeds
 from stroke_eit.training.simulation.head.population.template import template
-
-from stroke_eit.edge.features.raw import SKIP_2
-from stroke_eit.edge.scans.reciprocity import design
 from stroke_eit.training.simulation.head.splits import Heads, stacked
 
 VOLUMES = (30, 60, 20, 10, 5)

@@ -2,17 +2,17 @@ import re
 
 import numpy as np
 import pytest
+
+from stroke_eit.edge.features.raw import SKIP_2
+from stroke_eit.edge.scans.channels import usable
+from stroke_eit.edge.scans.reciprocity import design, rms
+from stroke_eit.firmware_interface.files import read
 from stroke_eit.training.simulation.head.cases import BLEED_CORRECTION
 from stroke_eit.training.simulation.head.population.anatomy import two_layer
 from stroke_eit.training.simulation.head.population.belt import Belt
 from stroke_eit.training.simulation.head.population.lesions import compass_bleeds
 from stroke_eit.training.simulation.head.population.template import template
 from stroke_eit.training.simulation.head.sampler import sample
-
-from stroke_eit.edge.features.raw import SKIP_2
-from stroke_eit.edge.scans.channels import usable
-from stroke_eit.edge.scans.reciprocity import design, rms
-from stroke_eit.firmware_interface.files import read
 from stroke_eit.training.studies.mcdermott import heads
 from stroke_eit.training.studies.mcdermott.channel import largest_difference
 from stroke_eit.training.studies.mcdermott.classifiers import adjusted, mirror_images
