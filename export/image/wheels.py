@@ -23,9 +23,7 @@ def requirements() -> list[str]:
 def lock() -> None:
     """Pin the versions that the project is tested with."""
     plan = ("--dry-run", "--ignore-installed", "--quiet", "--report=-", "--target=unused")
-    pinned = (PROJECT / "constraints.txt").read_text().splitlines(keepends=True)
-    tested = "".join(pin for pin in pinned if "platform_machine" not in pin)  # pip would judge by the host's
-    report = json.loads(run(*PIP_FOR_DEVICE, *plan, "-c", "/dev/stdin", *requirements(), stdin=tested))
+    report = json.loads(run(*PIP_FOR_DEVICE, *plan, "-c", PROJECT / "constraints.txt", *requirements()))
     pins = [
         f"{wheel['metadata']['name']}=={wheel['metadata']['version']} "
         f"--hash=sha256:{wheel['download_info']['archive_info']['hashes']['sha256']}\n"
