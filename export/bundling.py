@@ -1,6 +1,7 @@
 """A trained model as a bundle. Nothing is written unless the exported networks answer as torch does."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -15,12 +16,16 @@ from stroke_eit.edge.verdicts.verdict import BLEED
 from stroke_eit.export.convert import to_onnx, to_tflite
 from stroke_eit.export.int8 import quantised
 from stroke_eit.export.parity import RUNTIMES, ExportError, check_parity, exported_outputs
+from stroke_eit.training import monitoring
+from stroke_eit.training.learning.card import write_card_text
 from stroke_eit.training.learning.examples import Examples
 from stroke_eit.training.learning.metrics import Scored
 from stroke_eit.training.learning.trained import Trained
 
 MAX_CHANGED_VERDICTS = 0.01
 EMULATOR_NOISE = 1e-4
+QUICK_MONITOR = {"heads": 16, "nights": 0}
+"""A small model is for trying things out, so its monitor takes a usual threshold."""
 
 
 def make_bundle(trained: Trained, int8: bool = False) -> Bundle:
@@ -33,7 +38,16 @@ def make_bundle(trained: Trained, int8: bool = False) -> Bundle:
     bundle = replace(bundle, samples=_samples(Classifier(bundle), trained.candidates))
     for runtime in RUNTIMES:
         self_test(bundle, runtime)
+    if manifest.purpose == "head":
+        effort = QUICK_MONITOR if manifest.origin.size == "small" else {}
+        bundle = monitoring.attach(bundle, manifest.layout, **effort)
     return bundle
+
+
+def complete_card(bundle: Bundle, folder: Path) -> None:
+    """Writes the card in a trained model's `folder` again, with what only export knows."""
+    about = (folder / f"{bundle.manifest.name}.md").read_text().split("\n\n")[1]
+    write_card_text(bundle.manifest, about, folder, monitoring.card_lines(bundle))
 
 
 def converted(trained: Trained) -> dict[str, bytes]:

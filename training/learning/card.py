@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_curve
 
+from stroke_eit import atomic
 from stroke_eit.edge.verdicts.manifest import Manifest, ModeSettings
 from stroke_eit.edge.verdicts.verdict import BLEED, CLASSES
 from stroke_eit.training.learning.metrics import LARGE_ML, OUTCOMES, PREVALENCE, Scored, summary
@@ -39,6 +40,14 @@ means `none` or `ischemia`. Lesions too faint to be covered are left out, unless
 
 
 def write_card(manifest: Manifest, about: str, plotted: dict[Any, Scored], folder: Path) -> None:
+    for mode, scored in plotted.items():
+        with atomic.whole_file(folder / f"{manifest.name}-{mode}.png") as file:
+            _plot(scored).savefig(file, dpi=80)
+    write_card_text(manifest, about, folder)
+
+
+def write_card_text(manifest: Manifest, about: str, folder: Path, further: Sequence[str] = ()) -> None:
+    """`about` is one paragraph, and `further` are lines of Markdown to end with."""
     origin = manifest.origin
     command = f"make train export MODEL={origin.recipe} SIZE={origin.size}"
     parts = [
@@ -49,14 +58,14 @@ def write_card(manifest: Manifest, about: str, plotted: dict[Any, Scored], folde
     ]
     for mode, settings in manifest.modes.items():
         picture = f"{manifest.name}-{mode}.png"
-        _plot(plotted[mode]).savefig(folder / picture, dpi=80)
         first = next(iter(settings.metrics["tests"]))
         parts += [f"## Mode `{mode}`", f"![ROC, reliability and confusion: {first}]({picture})"]
         parts += [results_table(settings.metrics["tests"]), _thresholds(settings)]
         if ablations := settings.metrics["ablations"]:
             rows = [[name, _cell(value)] for name, value in ablations.items()]
             parts.append(table(["Network, on the same rows", f"Bleed AUC ({first})"], rows))
-    (folder / f"{manifest.name}.md").write_text("\n\n".join(parts) + "\n")
+    text = "\n\n".join([*parts, "\n".join(further)]).rstrip() + "\n"
+    atomic.write(folder / f"{manifest.name}.md", text.encode())
 
 
 def results_table(results: Mapping[str, dict[str, Any]]) -> str:
