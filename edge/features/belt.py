@@ -1,8 +1,10 @@
-"""Features for heads: where a scan lies among simulated heads, and VHED coefficients.
+"""Features for a belt: where a scan lies among simulated heads, and VHED coefficients.
 
 Whatever the pattern, channels are sums of the transfer resistances between pairs of electrodes. Those are
 estimated along the principal axes of a population, by a Wiener filter at the noise level that the frame
 itself shows. So every pattern gives the same features, and a lost electrode only removes rows.
+
+Stored bundles and the study of McDermott et al. use these. Head models trained now use `head.py`.
 """
 
 from functools import cached_property, lru_cache
@@ -12,30 +14,17 @@ import numpy as np
 
 from stroke_eit.arrays import Reals
 from stroke_eit.edge.features.base import Features
-from stroke_eit.edge.features.dn import dn_fit, dn_matrices
-from stroke_eit.edge.features.wiener import Wiener
+from stroke_eit.edge.features.dn import DnPrior, dn_fit, dn_matrices
+from stroke_eit.edge.features.transfers import electrode_errors, potentials
+from stroke_eit.edge.features.wiener import Wiener, WienerSettings
 from stroke_eit.edge.scans.channels import usable, without
 from stroke_eit.edge.scans.modes import Mode
 from stroke_eit.edge.scans.reciprocity import design, rms
 from stroke_eit.edge.vhed import Solver
 from stroke_eit.firmware_interface.pattern import Pattern
 
-# The usual sd of each electrode's sensing gain, drive gain and offset: in a scan, and in each difference.
-USUAL_ERRORS: dict[Mode, Reals] = {
-    "single": np.array([0.0025, 0.0002, 0.0002]),
-    "two_frequency": np.array([0.0005, 0.0001, 0.0001]),
-    "change": np.array([0.002, 0.0001, 0.0001]),
-}
-TYPICAL_NOISE = 0.002
-SCALE_DOUBT = 0.025  # once electrodes are lost; to insist on the exact scale then would amplify noise
-INCREDIBLE_DB, ASSUMED_DB = 90.0, 45.0
-SNR_SCALE = np.array([[30.0, 80.0], [-3.0, 2.0]])  # the span of decibels, and what the network is told
-DEEP_MODES = 3
-TAU = np.linspace(-2.0, 2.0, 8)
-DIRECTIONS = (0.0, np.pi / 2)
-COEFFICIENTS = 2
-VHED = 2 * len(TAU) * len(DIRECTIONS) * COEFFICIENTS
 CONTEXT = 4  # scale, ratio of the two scales, noise, and the pattern's noise gain
+INCREDIBLE_DB = 90.0  # a frame that shows less noise was made reciprocal before it came here
 
 
 class Spread(msgspec.Struct, frozen=True, dict=True):
@@ -57,7 +46,32 @@ class BeltFeatures(msgspec.Struct, frozen=True, kw_only=True, tag="belt"):
     scan: Spread
     """Of scans, each scaled to project fully on the mean."""
     differences: dict[Mode, Spread]
-    """Of a scaled scan less its scaled partner."""
+    """Of a scaled scan less its scaled baseline, or less its lower frequency."""
+    usual_errors: dict[Mode, tuple[float, float, float]] = msgspec.field(
+        default_factory=lambda: {
+            "single": (0.0025, 0.0002, 0.0002),
+            "two_frequency": (0.0005, 0.0001, 0.0001),
+            "change": (0.002, 0.0001, 0.0001),
+        }
+    )
+    """The sd of each electrode's sensing gain, drive gain and offset: in a scan, and in each difference."""
+    typical_noise: float = 0.002
+    scale_doubt: float = 0.025
+    """Once electrodes are lost; to insist on the exact scale then would amplify noise."""
+    incredible_db: float = INCREDIBLE_DB
+    assumed_db: float = 45.0
+    snr_scale: tuple[tuple[float, float], tuple[float, float]] = (30.0, 80.0), (-3.0, 2.0)
+    """The span of decibels, and what the network is told."""
+    deep_orders: int = 3
+    tau: tuple[float, ...] = tuple(np.linspace(-2, 2, 8).tolist())
+    directions: tuple[float, ...] = 0.0, np.pi / 2
+    coefficients: int = 2
+    wiener: WienerSettings = WienerSettings()
+    dn: DnPrior = DnPrior()
+
+    @property
+    def vhed(self) -> int:
+        return 2 * len(self.tau) * len(self.directions) * self.coefficients
 
     def __hash__(self) -> int:
         return hash(self.scan.mean)
@@ -66,30 +80,23 @@ class BeltFeatures(msgspec.Struct, frozen=True, kw_only=True, tag="belt"):
         return BeltExtractor(self, pattern, lost, mode)
 
 
-def potentials(pattern: Pattern) -> Reals:
-    """(2, channels, pairs): U(plus) and U(minus), against the mean of the undriven electrodes."""
-    a, b = np.triu_indices(pattern.electrodes, 1)
-    currents, idle = pattern.currents, pattern.currents == 0
-    probes = np.eye(pattern.electrodes)[[pattern.plus, pattern.minus]] - idle / idle.sum(
-        axis=1, keepdims=True
-    )
-    return currents[:, a] * probes[..., b] + currents[:, b] * probes[..., a]
-
-
 class BeltExtractor:
     def __init__(self, settings: BeltFeatures, pattern: Pattern, lost: frozenset[int], mode: Mode) -> None:
+        self._settings = settings
         rest, self._kept = without(pattern, lost)
         channels, mean = design(rest), np.array(settings.scan.mean)
         self._mean = (channels @ mean).astype(np.float32)
         self._size = size = float(rms(self._mean))
         unit, (plus, minus) = np.eye(pattern.electrodes), potentials(rest) @ mean
-        gain = unit[rest.plus] * plus[:, None] - unit[rest.minus] * minus[:, None]
-        errors = np.stack(
-            [gain, np.abs(rest.currents) * self._mean[:, None] / 2, size * rest.sensing], axis=1
-        )
-        heads, noise = channels @ settings.scan.root, TYPICAL_NOISE * size
-        doubt = SCALE_DOUBT if lost else 0.0
-        self._scan = Wiener(heads, doubt * self._mean, errors, USUAL_ERRORS["single"], noise)
+        errors = electrode_errors(rest, plus, minus, pattern.electrodes)
+        heads, noise = channels @ settings.scan.root, settings.typical_noise * size
+        doubt = settings.scale_doubt if lost else 0.0
+
+        def wiener(axes: Reals, mode: Mode) -> Wiener:
+            usual = np.array(settings.usual_errors[mode])
+            return Wiener(axes, doubt * self._mean, errors, usual, noise, settings.wiener)
+
+        self._scan = wiener(heads, "single")
         # The weights that best measure how much of the mean head a frame holds.
         weights = np.linalg.solve(
             heads @ heads.T + max(noise, doubt * size) ** 2 * np.eye(len(heads)), self._mean
@@ -97,43 +104,43 @@ class BeltExtractor:
         self._scale = (weights / (weights @ self._mean)).astype(np.float32)
         spread = settings.differences.get(mode, settings.scan)
         if mode != "single":
-            self._difference = Wiener(
-                channels @ spread.root, doubt * self._mean, errors, USUAL_ERRORS[mode], noise
-            )
+            self._difference = wiener(channels @ spread.root, mode)
             self._expected = (channels @ np.array(spread.mean)).astype(np.float32)
 
         # Noise is stated as skip 2 would show it, for the same error in the modes that reach the brain.
         standard = usable(Pattern.skip(pattern.electrodes, 2)).pattern
         standard_size = rms(design(standard) @ mean)
-        self._noise_gain = float(_deep_error(pattern) / _deep_error(standard) / standard_size)
+        own_error, standard_error = (_deep_error(each, settings.deep_orders) for each in (pattern, standard))
+        self._noise_gain = float(own_error / standard_error / standard_size)
         self._context = np.r_[0, 0, 0, np.log(self._noise_gain * size), unit[list(lost)].sum(axis=0)]
 
-        fit = dn_fit(standard)
+        fit = dn_fit(standard, settings.dn)
         self._nd_axes = fit.nd_change((design(standard) @ spread.root).T * fit.size / standard_size)
-        self.solver = Solver(TAU, DIRECTIONS, COEFFICIENTS)
+        self.solver = Solver(np.array(settings.tau), settings.directions, settings.coefficients)
 
-    def __call__(self, ohms: Reals, partner: Reals | None, vhed: bool = True) -> Features:
-        """Without `vhed` those features are zero, which is how their worth is measured."""
+    def __call__(self, ohms: Reals, second: Reals | None, vhed: bool = True) -> Features:
+        """`second` is the baseline, or the lower frequency. Without `vhed` those features are zero."""
+        settings = self._settings
         context = np.empty((len(ohms), len(self._context)), np.float32)
         context[:] = self._context
         scan, context[:, 0] = self._scaled(ohms)
-        if partner is None:
+        if second is None:
             along, (noise, _) = self._scan.project(scan - self._mean)
             # Data that were made reciprocal before they came here cannot show their noise.
-            hidden = noise < self._noise_at(INCREDIBLE_DB)
-            noise[hidden] = self._noise_at(ASSUMED_DB)
+            hidden = noise < self._noise_at(settings.incredible_db)
+            noise[hidden] = self._noise_at(settings.assumed_db)
             blocks, snr_db = [self._scan.axes(along, noise)], self._decibels(noise)
         else:
             # The difference of the two and their mean have independent noise.
-            other, other_log_scale = self._scaled(partner)
+            other, other_log_scale = self._scaled(second)
             along, (_, noise) = self._difference.project(scan - other - self._expected)
             middle, _ = self._scan.project((scan + other) / 2 - self._mean)
             blocks = [self._scan.axes(middle, noise, share=1 / 4), self._difference.axes(along, noise)]
             snr_db, context[:, 1] = self._decibels(noise / 2**0.5), context[:, 0] - other_log_scale
-        context[:, 2] = np.interp(snr_db, *SNR_SCALE)
-        if partner is None:
+        context[:, 2] = np.interp(snr_db, *settings.snr_scale)
+        if second is None:
             snr_db[hidden] = np.nan
-        coefficients = self._vhed(blocks[-1]) if vhed else np.zeros((len(ohms), VHED), np.float32)
+        coefficients = self._vhed(blocks[-1]) if vhed else np.zeros((len(ohms), settings.vhed), np.float32)
         # A bleed may change a frame by less than drift does, so no change is too small to be judged.
         return Features(np.concatenate([*blocks, coefficients, context], axis=1), snr_db, np.ones(len(ohms)))
 
@@ -155,17 +162,17 @@ class BeltExtractor:
         return np.tanh(coefficients.reshape(len(axes), -1).view(np.float64), dtype=np.float32)
 
 
-def deep_modes(electrodes: int) -> Reals:
+def deep_modes(electrodes: int, orders: int) -> Reals:
     """(modes, pairs): the lowest Fourier modes of the transfer resistances, which reach the brain."""
-    waves = np.exp(2j * np.pi * np.outer(np.arange(1, DEEP_MODES + 1), np.arange(electrodes)) / electrodes)
-    first, second = np.r_[waves.real, waves.imag][np.array(np.triu_indices(2 * DEEP_MODES))]
+    waves = np.exp(2j * np.pi * np.outer(np.arange(1, orders + 1), np.arange(electrodes)) / electrodes)
+    first, second = np.r_[waves.real, waves.imag][np.array(np.triu_indices(2 * orders))]
     a, b = np.triu_indices(electrodes, 1)
     return first[:, a] * second[:, b] + first[:, b] * second[:, a]
 
 
 @lru_cache(8)
-def _deep_error(pattern: Pattern) -> float:
+def _deep_error(pattern: Pattern, orders: int) -> float:
     """The error that noise of sd 1 leaves in those modes."""
-    modes, channels = deep_modes(pattern.electrodes), design(pattern)
+    modes, channels = deep_modes(pattern.electrodes, orders), design(pattern)
     covariance = np.linalg.pinv(channels.T @ channels, rcond=1e-9, hermitian=True)
     return float(np.sqrt(np.sum(modes @ covariance * modes)))

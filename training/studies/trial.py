@@ -1,6 +1,6 @@
-"""Try a bundle on a supplied head, from frames to verdicts as the device would:
+"""Try a head model on simulated heads, from frames to verdicts as the device would:
 
-python -m stroke_eit.training.studies.trial SAH031.mat
+python -m stroke_eit.training.studies.trial SAH031.mat | ellipsoids | unseen | rare
 """
 
 from collections.abc import Iterator
@@ -10,75 +10,138 @@ from typing import NamedTuple
 import click
 import numpy as np
 from numpy.random import Generator
+from scipy.stats import mannwhitneyu
 
 from stroke_eit.edge.scans.modes import Mode
 from stroke_eit.edge.verdicts.bundle import load_bundle
 from stroke_eit.edge.verdicts.classifier import Classifier
-from stroke_eit.edge.verdicts.verdict import CLASSES, NONE, Finding, Outcome
+from stroke_eit.edge.verdicts.samples import AMPERES
+from stroke_eit.edge.verdicts.verdict import CLASSES, Finding, Side, Verdict
 from stroke_eit.errors import InputError
-from stroke_eit.firmware_interface.pattern import Pattern
-from stroke_eit.training.learning.metrics import LARGE_ML, OUTCOMES
+from stroke_eit.firmware_interface.frame import Frame
 from stroke_eit.training.progress import track
-from stroke_eit.training.recipes.head.conditions import Conditions, measure
-from stroke_eit.training.recipes.head.demo import as_sample
-from stroke_eit.training.simulation.head.cases import draw_cases
-from stroke_eit.training.simulation.head.population.supplied import load_mesh, on_mesh
-from stroke_eit.training.simulation.head.splits import Heads, examine, stacked
+from stroke_eit.training.recipes.head.conditions import Conditions, Hardware, cases_under, measure
+from stroke_eit.training.recipes.head.demo import at_frequencies
+from stroke_eit.training.simulation.head.cases import Cases
+from stroke_eit.training.simulation.head.ellipsoids import four_tissues
+from stroke_eit.training.simulation.head.splits import SPLITS, Heads, examine, simulate, stacked
+from stroke_eit.training.simulation.head.supplied import load_mesh
+
+LARGE_ML = 30
+OUTCOMES = (*CLASSES, "inconclusive", "bad_signal")
 
 
 class Tried(NamedTuple):
     truth: Finding
-    verdict: Outcome
-    likeliest: Finding | None
+    ml: float
+    flat: bool
+    verdict: Verdict
 
 
-def draw_heads(path: Path, electrodes: int, draws: int, rng: Generator) -> Heads:
-    """Each draw has its own conductivities, belt and lesions."""
-    mesh = load_mesh(path)
-    streams = track(rng.spawn(draws), "Simulating", draws)
-    return stacked(examine(on_mesh(mesh, each), electrodes, 1, 0, each) for each in streams)
+def hardware_of(classifier: Classifier) -> Hardware:
+    """The model's electrodes, with the benchmark's pattern."""
+    manifest = classifier.bundle.manifest
+    if manifest.purpose != "head" or not classifier.bundle.samples:
+        raise InputError(f"{manifest.name} is not a model of heads")
+    return Hardware.of(manifest.layout or manifest.limits.electrodes[0], classifier.bundle.samples[0].pattern)
+
+
+def draw_heads(source: str, hardware: Hardware, draws: int, rng: Generator) -> Heads:
+    """From a split, or from one mesh with its own conductivities, electrodes and lesions each time."""
+    if source in SPLITS:
+        return simulate(SPLITS[source], hardware.headgear, draws, rng)
+    mesh, streams = load_mesh(Path(source)), track(rng.spawn(draws), "Simulating", draws)
+    return stacked(examine(four_tissues(mesh, each), hardware.headgear, 0, each) for each in streams)
+
+
+def judged(
+    classifier: Classifier,
+    cases: Cases,
+    hardware: Hardware,
+    conditions: Conditions,
+    rng: Generator,
+    sided: bool,
+) -> Iterator[Tried]:
+    """Measure each case, and classify it. If `sided`, the weak side of a case with a lesion is entered."""
+    pattern, ohms, baselines = measure(cases, hardware, conditions, rng)
+    pattern = at_frequencies(pattern, cases.hz)
+
+    def frames(values: np.ndarray) -> list[Frame]:
+        return [Frame(pattern, AMPERES * values.ravel().astype(float), AMPERES, emulated=True)]
+
+    sides: dict[float, Side] = {1.0: "right", 0.0: "left"} if sided else {}
+    for row, left in enumerate(cases.left.tolist()):
+        baseline = None if baselines is None else classifier.baseline_or_fault(frames(baselines[row]))
+        verdict = classifier.classify(frames(ohms[row]), baseline, sides.get(left))
+        yield Tried(CLASSES[cases.label[row]], float(cases.ml[row]), bool(cases.flat[row]), verdict)
 
 
 def trial(
-    classifier: Classifier, heads: Heads, mode: Mode, conditions: Conditions, rng: Generator
-) -> Iterator[Tried]:
-    """Healthy cases, and lesions of `LARGE_ML` and more."""
-    pattern = Pattern.skip(classifier.bundle.manifest.limits.electrodes[0], conditions.skip)
-    cases = draw_cases(heads, mode, conditions.cases, conditions.hard, conditions.wider, rng)
-    ohms, partners = measure(cases, mode, pattern, conditions, rng)
-    for row in np.flatnonzero((cases.label == NONE) | (cases.ml >= LARGE_ML)):
-        truth = CLASSES[cases.label[row]]
-        sample = as_sample(
-            truth, truth, mode, pattern, ohms[row], None if partners is None else partners[row]
-        )
-        verdict = classifier.classify_sample(sample)
-        odds = verdict.probabilities or {}
-        yield Tried(truth, verdict.verdict, max(odds, key=odds.__getitem__, default=None))
+    classifier: Classifier,
+    heads: Heads,
+    mode: Mode,
+    conditions: Conditions,
+    rng: Generator,
+    sided: bool = False,
+) -> list[Tried]:
+    hardware = hardware_of(classifier)
+    cases = cases_under(heads, hardware, mode, conditions, rng)
+    return list(judged(classifier, cases, hardware, conditions, rng, sided))
+
+
+def sided_auc(rows: list[Tried]) -> float:
+    """Of bleeds against ischemia, by the odds for the entered side. A verdict without odds counts as even."""
+    bleeds, ischemia = (
+        [
+            1.0 if row.verdict.bleed_odds is None else row.verdict.bleed_odds
+            for row in rows
+            if row.truth == truth
+        ]
+        for truth in ("bleed", "ischemia")
+    )
+    return float(mannwhitneyu(bleeds, ischemia).statistic / len(bleeds) / len(ischemia))
 
 
 @click.command()
-@click.argument("mesh", type=click.Path(path_type=Path))
+@click.argument("source")
 @click.option("--model", default="head", show_default=True)
-@click.option("--draws", type=click.IntRange(1), default=100, show_default=True)
+@click.option("--draws", type=click.IntRange(2), default=100, show_default=True)
 @click.option("--snr-db", default=60.0, show_default=True)
-def command(mesh: Path, model: str, draws: int, snr_db: float) -> None:
-    """Count the verdicts for healthy cases and for lesions of 30 mL and more, and how often the
-    true class is the likeliest.
+def command(source: str, model: str, draws: int, snr_db: float) -> None:
+    """Count the verdicts for healthy cases and for lesions of 30 mL and more, and for bleeds from 10 mL.
+
+    SOURCE is a mesh in the layout of Tizzard and Bayford, or else ellipsoids, unseen or rare.
     """
-    rng = np.random.default_rng(0)
+    rng, conditions = np.random.default_rng(0), Conditions(snr_db=(snr_db, snr_db))
     try:
         classifier = Classifier(load_bundle(model))
-        heads = draw_heads(mesh, classifier.bundle.manifest.limits.electrodes[0], draws, rng)
+        heads = draw_heads(source, hardware_of(classifier), draws, rng)
     except InputError as error:
         raise click.UsageError(str(error)) from error
-    click.echo(" " * 24 + "".join(f"{title:>14}" for title in (*OUTCOMES, "likeliest")))
+    click.echo(" " * 28 + "".join(f"{title:>14}" for title in OUTCOMES))
     for mode in classifier.bundle.manifest.modes:
-        tried = list(trial(classifier, heads, mode, Conditions(snr_db=(snr_db, snr_db)), rng))
-        for truth in CLASSES:
-            rows = [row for row in tried if row.truth == truth]
-            counts = [sum(row.verdict == outcome for row in rows) for outcome in OUTCOMES]
-            counts.append(sum(row.likeliest == truth for row in rows))
-            click.echo(f"{mode:14}{truth:10}" + "".join(f"{count:14}" for count in counts))
+        rows = trial(classifier, heads, mode, conditions, rng, sided=mode != "change")
+        large = [row for row in rows if not row.ml < LARGE_ML]
+        groups = {truth: [row for row in large if row.truth == truth] for truth in map(str, CLASSES)}
+        groups["bleed, 10 mL"] = [row for row in rows if row.truth == "bleed" and row.ml >= 10]
+        for name, group in groups.items():
+            counts = [sum(row.verdict.verdict == outcome for row in group) for outcome in OUTCOMES]
+            click.echo(f"{mode:14}{name:14}" + "".join(f"{count:14}" for count in counts))
+        click.echo(
+            f"{mode:14}right verdict: {np.mean([row.verdict.verdict == row.truth for row in large]):.1%}"
+        )
+        for flat in (
+            (False, True)
+            if mode != "change" and "bleed_if_left" in classifier.bundle.manifest.outputs
+            else ()
+        ):
+            if len(both := groups["bleed"] + [row for row in groups["ischemia"] if row.flat == flat]) > len(
+                groups["bleed"]
+            ):
+                kind = "is the same at every frequency" if flat else "grows at low frequencies"
+                click.echo(
+                    f"{mode:14}AUC with the side known, if ischemia's contrast {kind}: {sided_auc(both):.2f}"
+                )
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from stroke_eit.edge.verdicts.verdict import BLEED, Verdict
 from stroke_eit.firmware_interface.files import read
 from stroke_eit.firmware_interface.frame import Frame
 from stroke_eit.firmware_interface.pattern import Pattern
-from stroke_eit.training.recipes.head.conditions import Conditions, measure
+from stroke_eit.training.recipes.head.conditions import Conditions, Hardware, measure
 from stroke_eit.training.simulation.head.cases import draw_cases
 from stroke_eit.training.simulation.head.splits import SPLITS, simulate
 from tests.tanks import METAL, PLASTIC, frame_of, tank_impedance
@@ -53,12 +53,12 @@ def test_a_faint_object_has_the_mass_that_the_theory_gives():
 def test_on_simulated_heads_left_is_left(tank_classifier):
     """Bleeds of 30 mL or more against a baseline, with the benchmark's drift and device errors at 60 dB."""
     rng, pattern, sides = np.random.default_rng(0), Pattern.skip(16, 2), []
-    cases = draw_cases(simulate(SPLITS["unseen"], 16, 12, rng), "change", 15, 0, 0, rng)
-    scans, baselines = measure(cases, "change", pattern, Conditions(), rng)
+    cases = draw_cases(simulate(SPLITS["ellipsoids"], 16, 12, rng), 16, "change", 15, rng)
+    pattern, scans, baselines = measure(cases, Hardware.of(16, pattern), Conditions(), rng)
     for row in np.flatnonzero((cases.label == BLEED) & (cases.ml >= 30)):
-        frames, before = ([Frame(pattern, 1e-4 * ohms[row], 1e-4)] for ohms in (scans, baselines))
+        frames, before = ([Frame(pattern, 1e-4 * ohms[row, 0], 1e-4)] for ohms in (scans, baselines))
         place, value = picture(tank_classifier.dn_matrix(frames, tank_classifier.baseline(before))).peak
-        sides.append((cases.centre[row, 0] < 0, place.real < 0, value > 0))
+        sides.append((cases.centre_mm[row, 0] < 0, place.real < 0, value > 0))
     left, drawn_left, conductive = np.transpose(sides)
     print(f"{np.sum((left == drawn_left) & conductive)} of {len(sides)}")
     assert 3 < left.sum() < len(left) - 3

@@ -2,29 +2,25 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from stroke_eit.edge.scans.channels import usable
-from stroke_eit.edge.scans.reciprocity import design
-from stroke_eit.edge.verdicts.manifest import DISTANCE
-from stroke_eit.edge.verdicts.verdict import BLEED
-from stroke_eit.firmware_interface.pattern import Pattern
+from stroke_eit.edge.verdicts.manifest import BLEED_IF_LEFT, BLEED_IF_RIGHT, DISTANCE, OUTPUTS
+from stroke_eit.edge.verdicts.verdict import BLEED, NONE
 from stroke_eit.firmware_interface.profile import Profile
+from stroke_eit.training import progress
 from stroke_eit.training.learning.loop import Schedule, fit
-from stroke_eit.training.learning.objective import Objective, columns
+from stroke_eit.training.learning.objective import columns
 from stroke_eit.training.recipes.head.conditions import TESTS
 from stroke_eit.training.recipes.head.recipe import HeadRecipe
-from stroke_eit.training.simulation.head.cases import draw_cases
-from stroke_eit.training.simulation.head.mirrors import mirrors
 from stroke_eit.training.simulation.head.splits import SPLITS, simulate
 
-
-@pytest.fixture(scope="module")
-def recipe():
-    return HeadRecipe("small")
-
-
-@pytest.fixture(scope="module")
-def features(recipe, heads):
-    return recipe.features(iter([heads]))
+NAMES = ("Fp1", "Fp2", "F7", "F8", "Fz", "C3", "C4", "P7", "P8", "Pz", "Oz")
+PROFILES = {
+    "belt": Profile(electrodes=12, skip=0),
+    "layout": Profile(
+        positions=("Cz", *NAMES),
+        reference_electrode="Cz",
+        injections=tuple((NAMES[i], NAMES[(i + 5) % 11]) for i in range(11)),
+    ),
+}
 
 
 def test_every_test_has_its_split_at_every_size():
@@ -32,45 +28,37 @@ def test_every_test_has_its_split_at_every_size():
         assert {split for split, _ in TESTS.values()} <= HeadRecipe(size).shards.keys() <= SPLITS.keys()
 
 
-def test_dead_electrodes_lie_over_the_lesion(recipe, features, heads):
-    seen = recipe.observe(heads, features, "change", "two dead over the lesion", np.random.default_rng(0))
-    lost = seen.values[:, -16:]
-    assert np.all(lost.sum(axis=1) == 2)
-    leftness, sided = lost @ np.sin(2 * np.pi * np.arange(16) / 16), np.isfinite(seen.left)
-    np.testing.assert_array_equal(leftness[sided] > 0, seen.left[sided] == 1)
-
-
-@pytest.mark.parametrize("mode", ["single", "change"])
-def test_the_network_sees_mirror_images_as_the_device_would(recipe, features, heads, mode):
-    pattern, rng = usable(Pattern.skip(16, 2)).pattern, np.random.default_rng(0)
-    cases, network = draw_cases(heads, mode, 3, 0, 0, rng), recipe.network(features, mode)
-
-    def seen(mirror):
-        scan, partner = (
-            None if each is None else each[:, mirror.pairs] @ design(pattern).T
-            for each in (cases.scan, cases.partner)
-        )
-        extract = features.extractor(pattern, frozenset([int(mirror.electrodes[3])]), mode)
-        return extract(scan, partner, vhed=False).values
-
-    own = seen(mirrors(16)[0])
-    for mirror, sources, signs in zip(
-        mirrors(16), network.sources.numpy(), network.signs.numpy(), strict=True
-    ):
-        np.testing.assert_allclose(own[:, sources] * signs, seen(mirror)[:, network.sources[0]], atol=0.05)
-
-
-def test_a_belt_of_twelve_learns_to_see_a_new_bleed():
-    recipe, rng = HeadRecipe("small", Profile(electrodes=12, skip=0)), np.random.default_rng(0)
-    train, test = (simulate(SPLITS["unseen"]._replace(belts=4), 12, count, rng) for count in (12, 6))
+@pytest.mark.parametrize("name", PROFILES)
+def test_a_profiles_own_electrodes_learn_to_see_a_new_bleed(name):
+    recipe, rng = HeadRecipe("small", PROFILES[name]), np.random.default_rng(0)
+    train, test = (simulate(SPLITS["unseen"], recipe.hardware.headgear, count, rng) for count in (14, 5))
     features = recipe.features(iter([train]))
     network = recipe.network(features, "change")
-    pools = [recipe.observe(train, features, "change", "train", rng) for _ in range(12)]
-    network.prepare(recipe.observe(train, features, "change", "calibration", rng))
-    fit([network], map(columns, pools), len(pools), Schedule(epochs=1, batch=128), Objective())
+    pools = [recipe.observe(train, features, "change", "train", rng) for _ in range(8)]
+    network.prepare(pools[0])
+    fit(
+        [network],
+        map(columns, pools),
+        len(pools),
+        Schedule(epochs=1, batch=128),
+        recipe.modes["change"].objective,
+    )
 
-    seen = recipe.observe(test, features, "change", "80 dB", rng)
-    outputs = network.outputs(seen.values[seen.covered])
-    assert recipe.limits.electrodes == (12,)
-    assert roc_auc_score(seen.label[seen.covered] == BLEED, outputs[:, BLEED] - outputs[:, 0]) > 0.9
-    assert network.outputs(100 * seen.values)[:, DISTANCE].min() > outputs[:, DISTANCE].max()
+    seen = recipe.observe(test, features, "change", "60 dB", rng)
+    seen = seen[~(seen.ml < 20)]
+    outputs, sided = network.outputs(seen.values), seen.label != NONE
+    odds = np.where(seen.left == 1, outputs[:, BLEED_IF_LEFT], outputs[:, BLEED_IF_RIGHT])
+    assert outputs.shape[1] == len(OUTPUTS)
+    assert roc_auc_score(seen.label == BLEED, outputs[:, BLEED] - outputs[:, NONE]) > 0.85
+    assert roc_auc_score(seen.label[sided] == BLEED, odds[sided]) > 0.85
+    assert 0.3 < np.median(outputs[:, DISTANCE]) < 3
+    assert (recipe.layout and recipe.layout.names) == {"belt": None, "layout": NAMES}[name]
+
+
+def test_progress_shows_in_a_log_while_the_work_goes_on(capsys, monkeypatch):
+    monkeypatch.setattr(progress, "LOG_SECONDS", 0)
+    items = progress.track(iter("abc"), "Simulating", 3)
+    assert [next(items), next(items)] == ["a", "b"]
+    assert capsys.readouterr().err.startswith("Simulating: 1/3 in 0 s, about")
+    assert list(items) == ["c"]
+    assert capsys.readouterr().err.splitlines()[-1].startswith("Simulating: 3/3")

@@ -7,8 +7,8 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.random import Generator
 
-from stroke_eit.arrays import Singles
-from stroke_eit.edge.features.belt import BeltFeatures, deep_modes
+from stroke_eit.arrays import Reals, Singles
+from stroke_eit.edge.features.head import HeadFeatures
 from stroke_eit.edge.scans.channels import usable
 from stroke_eit.edge.scans.modes import Mode
 from stroke_eit.edge.verdicts.verdict import BLEED
@@ -17,10 +17,25 @@ from stroke_eit.training.learning.examples import Examples
 from stroke_eit.training.simulation.head.cases import Cases, draw_cases
 from stroke_eit.training.simulation.head.device import GAIN, FrontEndErrors
 from stroke_eit.training.simulation.head.splits import Heads
+from stroke_eit.training.simulation.head.wearing import Headgear, directions, electrode_count
 
 COVERS_ML = 10
 FAINT_ISCHEMIA_ML = 30  # changes a scan no more than a bleed of 5 mL does
-WHOLE_RANGE = (38, 82)
+WHOLE_RANGE = (26, 82)
+TAUGHT_AXES = 10  # of the lesion's own signal, which the network also learns to estimate
+LOSSES = 6  # places where a layout's electrodes are lost; each needs its own extractor
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """What a model is for. Patterns are in standard order, and the first is the standard one."""
+
+    headgear: Headgear
+    patterns: tuple[Pattern, ...]
+
+    @classmethod
+    def of(cls, headgear: Headgear, *patterns: Pattern) -> "Hardware":
+        return cls(headgear, tuple(usable(each, each.frequencies[-1]).pattern for each in patterns))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,12 +45,15 @@ class Conditions:
     cases: int = 15
     """Of each head. Fifteen meet each of its ordinary lesions once."""
     snr_db: tuple[float, float] = (60, 60)
-    skip: int = 2
+    pattern: int = 0
+    """Counted round the hardware's patterns."""
     lost: int = 0
     over_lesion: bool = True
     hard: float = 0.0
-    wider: float = 0.0
-    """The share of devices and drifts that go beyond the benchmark's."""
+    unusual: float = 0.0
+    """The share of devices and of drifts that go beyond the benchmark's."""
+    low: bool = False
+    """Whether a mode with one frequency has the low one."""
     vhed: bool = True
     faint_ischemia_ml: float = 0.0
     """Smaller ischemia is marked as not covered, or healthy heads would often be mistaken for it."""
@@ -45,78 +63,97 @@ TESTS = {
     "60 dB": ("unseen", Conditions()),
     "45 dB": ("unseen", Conditions(snr_db=(45, 45))),
     "80 dB": ("unseen", Conditions(snr_db=(80, 80))),
-    "without VHED": ("unseen", Conditions(vhed=False)),
-    "adjacent drive": ("unseen", Conditions(skip=0)),
-    "two dead over the lesion": ("unseen", Conditions(lost=2)),
     "hard bleeds": ("unseen", Conditions(cases=18, hard=1)),
-    "adjacent, two dead": ("unseen", Conditions(skip=0, lost=2)),
-    "adjacent, two dead, 45 dB": ("unseen", Conditions(snr_db=(45, 45), skip=0, lost=2)),
-    "finer mesh": ("finer", Conditions()),
-    "wider heads and devices": ("wider", Conditions(wider=1)),
+    "two dead near the lesion": ("unseen", Conditions(lost=2)),
+    "rare heads and devices": ("rare", Conditions(unusual=1)),
+    "ellipsoids": ("ellipsoids", Conditions()),
+    "ellipsoids, hard bleeds": ("ellipsoids", Conditions(cases=18, hard=1)),
+    "adjacent drive": ("unseen", Conditions(pattern=1)),
+    "without VHED": ("unseen", Conditions(vhed=False)),
 }
+RING_TESTS = ("adjacent drive", "without VHED")
 
 
 def conditions_of(condition: str, mode: Mode, rng: Generator) -> Iterator[Conditions]:
-    faint = FAINT_ISCHEMIA_ML if mode == "change" else 0
     if condition in TESTS:
         yield TESTS[condition][1]
-    elif condition == "calibration":
-        usual = Conditions(
-            snr_db=WHOLE_RANGE, over_lesion=False, hard=0.3, wider=0.15, faint_ischemia_ml=faint
-        )
-        for cases, lost in [(21, 0)] * 4 + [(9, 1), (9, 2)]:
-            yield replace(usual, cases=cases, lost=lost, skip=rng.choice([2, 0, 4], p=[0.55, 0.35, 0.1]))
-        # Adjacent drive suffers most from a loss over the lesion, so that case sets most of the threshold.
+        return
+    change = mode == "change"
+    usual = Conditions(
+        snr_db=WHOLE_RANGE,
+        over_lesion=False,
+        hard=0.2,
+        unusual=0.12,
+        faint_ischemia_ml=FAINT_ISCHEMIA_ML * change,
+    )
+
+    def varied(conditions: Conditions) -> Conditions:
+        return replace(conditions, pattern=rng.choice(3, p=[0.8, 0.14, 0.06]), low=rng.random() < 0.3)
+
+    if condition == "calibration":
+        # Clearing is decided near 60 dB, so that is where most rows go.
+        for snr_db in [WHOLE_RANGE] * 3 + [(52, 68)] * 3 * change:
+            yield varied(replace(usual, cases=15, snr_db=snr_db))
         for lost in 1, 2:
-            yield replace(usual, cases=27, lost=lost, over_lesion=True, skip=0)
-            yield replace(usual, cases=9, lost=lost, over_lesion=True)
-    else:
-        losing = 0.25 if mode == "change" else 0.08
-        for _ in range(16):
-            yield Conditions(
-                cases=9,
-                snr_db=WHOLE_RANGE if rng.random() < 0.5 else (54, 66),
-                skip=rng.choice([2, 0, 4], p=[0.8, 0.15, 0.05]),
-                lost=rng.choice(3, p=[1 - losing, 0.4 * losing, 0.6 * losing]),
-                over_lesion=False,
-                hard=0.35 if mode == "change" else 0.15,
-                wider=0.2 if mode == "change" else 0.1,
-                vhed=rng.random() < 0.125,  # it costs more than all the rest, learning included
-                faint_ischemia_ml=faint,
-            )
+            yield replace(usual, cases=12, lost=lost)
+            yield replace(usual, cases=12 + 12 * change, lost=lost, over_lesion=True)
+        return
+    for _ in range(12):
+        rows = replace(usual, cases=9, snr_db=WHOLE_RANGE if rng.random() < 0.4 else (52, 68))
+        lost = rng.choice(3, p=[0.86, 0.06, 0.08])
+        # VHED costs more than all the rest, learning included.
+        yield (
+            replace(rows, lost=lost, vhed=rng.random() < 0.1)
+            if lost
+            else varied(replace(rows, vhed=rng.random() < 0.1))
+        )
+
+
+def cases_under(
+    heads: Heads, hardware: Hardware, mode: Mode, conditions: Conditions, rng: Generator
+) -> Cases:
+    c = conditions
+    return draw_cases(
+        heads, hardware.headgear, mode, c.cases, rng, hard=c.hard, restless=c.unusual, low=c.low
+    )
 
 
 def measure(
-    cases: Cases, mode: Mode, pattern: Pattern, conditions: Conditions, rng: Generator
-) -> tuple[Singles, Singles | None]:
-    """The channels of each case's scan, and of its partner."""
-    rows = len(cases.scan)
-    device, snr_db = (
-        FrontEndErrors.draw(rng, pattern.electrodes, rows, conditions.wider),
-        rng.uniform(*conditions.snr_db, rows),
-    )
-    scan = device.read(rng, pattern, cases.scan, snr_db)
-    if cases.partner is None:
-        return scan, None
-    return scan, device.drifted(rng, GAIN if mode == "change" else 0).read(
-        rng, pattern, cases.partner, snr_db
+    cases: Cases, hardware: Hardware, conditions: Conditions, rng: Generator
+) -> tuple[Pattern, Singles, Singles | None]:
+    """The pattern, and the (rows, frequencies, channels) ohms of each case's scan and of its baseline."""
+    rows, pattern = len(cases.scan), hardware.patterns[conditions.pattern % len(hardware.patterns)]
+    device = FrontEndErrors.draw(rng, electrode_count(hardware.headgear), rows, conditions.unusual)
+    snr_db = rng.uniform(*conditions.snr_db, rows)
+    # A gain is the same at every frequency, unless the device is unusual.
+    devices = [device, *(device.drifted(rng, 0) for _ in cases.hz[1:])]
+
+    def read(scans: Singles, devices: list[FrontEndErrors]) -> Singles:
+        return np.stack(
+            [each.read(rng, pattern, scans[:, i], snr_db) for i, each in enumerate(devices)], axis=1
+        )
+
+    if cases.baseline is None:
+        return pattern, read(cases.scan, devices), None
+    return (
+        pattern,
+        read(cases.scan, [each.drifted(rng, GAIN) for each in devices]),
+        read(cases.baseline, devices),
     )
 
 
 def examples_under(
     heads: Heads,
-    features: BeltFeatures,
+    features: HeadFeatures,
+    hardware: Hardware,
     mode: Mode,
     conditions: Conditions,
-    own: Pattern | None,
     rng: Generator,
 ) -> Iterator[Examples]:
-    """`own` is a profile's pattern, which stands in for every other."""
-    n = features.electrodes
-    pattern = own or _skip(n, conditions.skip)
-    cases = draw_cases(heads, mode, conditions.cases, conditions.hard, conditions.wider, rng)
-    ohms, partner = measure(cases, mode, pattern, conditions, rng)
-    modes = cases.lesion @ deep_modes(n).T.astype(np.float32)
+    cases = cases_under(heads, hardware, mode, conditions, rng)
+    pattern, ohms, baseline = measure(cases, hardware, conditions, rng)
+    mean, dual = _taught(features)
+    signal = cases.lesion[:, -1] @ dual / (cases.scan[:, -1] @ mean)[:, None]
     targets = {
         "label": cases.label,
         "subject": cases.head,
@@ -124,32 +161,51 @@ def examples_under(
         "kind": cases.kind,
         "left": cases.left,
         "ml": cases.ml,
-        "extra": modes / modes.std(axis=0),
+        "extra": np.arcsinh(signal),
     }
-    for lost, rows in _losses(cases, n, conditions, rng):
+    for lost, rows in _losses(cases, hardware.headgear, conditions, rng):
         extract = _extractor(features, pattern, lost, mode)
-        seen = extract(ohms[rows], None if partner is None else partner[rows], conditions.vhed)
+        seen = extract(ohms[rows], None if baseline is None else baseline[rows], cases.hz, conditions.vhed)
         yield Examples.of(seen, lost=len(lost), **{name: column[rows] for name, column in targets.items()})
 
 
 def _losses(
-    cases: Cases, n: int, conditions: Conditions, rng: Generator
+    cases: Cases, headgear: Headgear, conditions: Conditions, rng: Generator
 ) -> Iterator[tuple[frozenset[int], slice | np.ndarray]]:
     """Each set of lost electrodes, with the rows that lose it."""
-    if conditions.lost and conditions.over_lesion:
-        position = np.arctan2(-cases.centre[:, 0], cases.centre[:, 1]) * n / (2 * np.pi)
-        first = np.round(position - (conditions.lost - 1) / 2).astype(int) % n
-        for start in np.unique(first).tolist():
-            yield frozenset((start + step) % n for step in range(conditions.lost)), first == start
-    else:
-        neighbours = (rng.integers(n) + np.arange(conditions.lost)) % n
-        lost = neighbours if rng.random() < 0.5 else rng.choice(n, conditions.lost, replace=False)
-        yield frozenset(lost.tolist()), slice(None)
+    if not conditions.lost:
+        yield frozenset(), slice(None)
+        return
+    ways, neighbours = _neighbourhoods(headgear)
+    losses = neighbours[:, : conditions.lost]
+    if not conditions.over_lesion:
+        yield frozenset(rng.choice(losses).tolist()), slice(None)
+        return
+    nearest = (cases.centre_mm @ ways[losses].sum(axis=1).T).argmax(axis=1)
+    for each in np.unique(nearest):
+        yield frozenset(losses[each].tolist()), nearest == each
 
 
 @cache
-def _skip(electrodes: int, skip: int) -> Pattern:
-    return usable(Pattern.skip(electrodes, skip)).pattern
+def _neighbourhoods(headgear: Headgear) -> tuple[Reals, np.ndarray]:
+    """Each electrode's direction; and electrodes spread over the head, each beside its nearest neighbour."""
+    ways = directions(headgear)
+    if isinstance(headgear, int):
+        return ways, (np.arange(headgear)[:, None] + np.arange(2)) % headgear
+    # The first is the one over the middle cerebral artery, where most strokes are.
+    chosen, cosines = [int(ways[:, 0].argmax())], ways @ ways.T
+    while len(chosen) < min(LOSSES, len(ways)):
+        chosen.append(int(cosines[chosen].max(axis=0).argmin()))
+    return ways, np.argsort(-cosines[chosen], axis=1)[:, :2]
 
 
-_extractor = lru_cache(160)(BeltFeatures.extractor)
+@lru_cache(4)
+def _taught(features: HeadFeatures) -> tuple[Singles, Singles]:
+    mean, dual = (
+        features.rows(features.mean)[0],
+        np.linalg.pinv(features.rows(features.lesions)[:TAUGHT_AXES]),
+    )
+    return (mean / (mean @ mean)).astype(np.float32), dual.astype(np.float32)
+
+
+_extractor = lru_cache(128)(HeadFeatures.extractor)

@@ -1,19 +1,25 @@
-"""The head's network: gated residual layers, whose products can undo how nuisances combine."""
+"""The network of a head model, and what it learns."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
 
-from stroke_eit.arrays import Indices, Singles
-from stroke_eit.edge.features.belt import CONTEXT, VHED, BeltFeatures, deep_modes
+from stroke_eit.edge.features.head import HeadFeatures
 from stroke_eit.edge.scans.modes import Mode
-from stroke_eit.edge.verdicts.manifest import DISTANCE, LEFT_LOGIT, LOG_ML
+from stroke_eit.edge.verdicts.manifest import DISTANCE, LOG_ML, OUTPUTS
+from stroke_eit.edge.verdicts.verdict import BLEED, NONE
 from stroke_eit.training.learning.examples import Examples
 from stroke_eit.training.learning.network import Network
-from stroke_eit.training.simulation.head.mirrors import mirrors
+from stroke_eit.training.learning.objective import Objective
+from stroke_eit.training.recipes.head.conditions import TAUGHT_AXES
 
 BOUND = 6.0  # standard deviations; stranger inputs level off
-BASELINE_AXES = 32
+SIDED_WEIGHT, VOLUME_WEIGHT = 0.5, 0.3
+# Simulated volumes have a median of 22 mL. Weighed by this power they have that of real bleeds, 14 mL.
+VOLUME_POWER = -0.6
 
 
 class Gated(nn.Module):
@@ -28,69 +34,68 @@ class Gated(nn.Module):
         return x + self.output(torch.tanh(self.gate(x)) * self.value(x))
 
 
-class BeltNetwork(Network):
-    """Its extra outputs guess what the lesion adds to the deep modes. They serve training alone."""
+class HeadNetwork(Network):
+    """Gives `OUTPUTS`. While it trains, it also guesses the leading axes of the lesion's own signal."""
 
     centre: Tensor
     scale: Tensor
-    strangeness: Tensor
-    sources: Tensor
-    signs: Tensor
 
-    def __init__(self, features: BeltFeatures, mode: Mode, width: int, depth: int) -> None:
+    def __init__(self, features: HeadFeatures, mode: Mode, width: int, depth: int) -> None:
         super().__init__()
-        scan = len(features.scan.axes)
-        # A change is judged from the head's broad build alone, so that an unfamiliar head can be followed.
-        build = min(BASELINE_AXES, scan) if mode == "change" else scan
-        sources, signs = (np.delete(each, np.s_[build:scan], axis=1) for each in _views(features, mode))
-        self.register_buffer("sources", torch.tensor(sources), persistent=False)
-        self.register_buffer("signs", torch.tensor(signs), persistent=False)
-        inputs = sources.shape[1]
-        self.axes = inputs - VHED - CONTEXT - features.electrodes
+        estimates = features.estimates(mode)
+        self.signal = estimates * len(features.rows(features.lesions))
+        self.misfits = slice(self.signal, self.signal + estimates)
+        self.plain = self.misfits.stop + 6 * (mode != "single") + features.shown_axes + 3
+        inputs = self.plain + features.vhed
         self.register_buffer("centre", torch.zeros(inputs))
         self.register_buffer("scale", torch.ones(inputs))
-        # Real heads will differ from simulated ones, so a strange scan counts less than a strange difference.
-        weights = torch.tensor([0.1] * build + [1.0] * (self.axes - build))
-        self.register_buffer("strangeness", nn.functional.pad(weights**2 / scan, (0, inputs - self.axes)))
-        outputs = LOG_ML + len(deep_modes(features.electrodes))
-        first = nn.Linear(inputs, width)
-        nn.init.zeros_(first.weight[:, self.axes :])  # inputs that few rows have start out harmless
-        self.body = nn.Sequential(first, *(Gated(width) for _ in range(depth)), nn.Linear(width, outputs))
+        first, last = nn.Linear(inputs + 1, width), nn.Linear(width, len(OUTPUTS) - 1 + TAUGHT_AXES)
+        nn.init.zeros_(first.weight[:, self.plain : inputs])  # inputs that few rows have start out harmless
+        self.body = nn.Sequential(first, *(Gated(width) for _ in range(depth)), last)
 
     def prepare(self, examples: Examples) -> None:
-        """The axes come standardised. This sees to the VHED coefficients and the two scales."""
-        values, loose = (
-            torch.tensor(examples.values)[:, self.sources[0]],
-            slice(self.axes, self.axes + VHED + 2),
+        """A lesion's axis is scaled by its spread in healthy heads, and counts less if it is faint."""
+        values = torch.tensor(examples.values)
+        healthy = values[torch.tensor((examples.label == NONE) & (np.abs(examples.snr_db - 60) < 8))]
+        healthy = healthy if len(healthy) > 20 else values
+        self.centre[: self.plain] = healthy.median(dim=0).values[: self.plain]
+        self.scale[:] = 1 / values.std(dim=0).clamp(min=0.1)
+        seen, spread = (
+            1.5 * (each - self.centre).abs().median(dim=0).values + 1e-6 for each in (values, healthy)
         )
-        values = values[values[:, self.axes] != 0, loose]
-        self.centre[self.axes + VHED] = values[:, VHED].mean()
-        self.scale[loose] = 1 / (values.std(dim=0) + 1e-6)
-        self.scale[self.axes : self.axes + VHED] /= 4
+        signal = slice(self.signal)
+        self.scale[signal] = (seen[signal] / seen[signal].max()).sqrt() / spread[signal]
+        if len(vhed := values[values[:, self.plain :].any(dim=1), self.plain :]) > 1:
+            self.scale[self.plain :] = 0.25 / (vhed.std(dim=0) + 1e-6)
 
     def forward(self, features: Tensor) -> Tensor:
-        """Once trained, it averages its answers for the head and the head's three mirror images."""
-        if self.training:
-            return self._answer(features.index_select(1, self.sources[0]))
-        views = features.index_select(1, self.sources.flatten()) * self.signs.flatten()
-        answers = self._answer(views.reshape(-1, len(self.scale))).reshape(len(features), 4, -1)
-        mean = answers[..., : LOG_ML + 1].mean(dim=1)
-        left = (answers[..., LEFT_LOGIT] * torch.tensor([1.0, -1, 1, -1])).mean(dim=1, keepdim=True)
-        return torch.cat([mean[:, :LEFT_LOGIT], left, mean[:, LOG_ML:]], dim=1)
-
-    def _answer(self, view: Tensor) -> Tensor:
-        x = (view - self.centre) * self.scale
-        distance = (x.square() * self.strangeness).sum(dim=1, keepdim=True).sqrt()
-        outputs = self.body(BOUND * torch.tanh(x / BOUND)).float()
-        return torch.cat([outputs[:, :DISTANCE], distance, outputs[:, DISTANCE:]], dim=1)
+        x = (features - self.centre) * self.scale
+        # Lesions span decades, so a large one is shown by its shape and the logarithm of its size.
+        size = (1 + x[:, : self.signal].square().mean(dim=1, keepdim=True)).sqrt()
+        rest = BOUND * torch.tanh(x[:, self.signal :] / BOUND)
+        outputs = self.body(
+            torch.cat([1.5 * x[:, : self.signal] / size, rest, 2 * size.log()], dim=1)
+        ).float()
+        distance = features[:, self.misfits.stop - 1 : self.misfits.stop]
+        end = None if self.training else len(OUTPUTS) - 1
+        return torch.cat([outputs[:, :DISTANCE], distance, outputs[:, DISTANCE:end]], dim=1)
 
 
-def _views(features: BeltFeatures, mode: Mode) -> tuple[Indices, Singles]:
-    """For each mirror, the feature that each input comes from, and its sign. Mirror images have no VHED."""
-    spreads = [features.scan, *([features.differences[mode]] if mode != "single" else [])]
-    sources, signs = [], []
-    for index, mirror in enumerate(mirrors(features.electrodes)):
-        fixed = np.concatenate([*map(mirror.parity, spreads), np.full(VHED, index == 0), np.ones(CONTEXT)])
-        sources.append(np.r_[: len(fixed), len(fixed) + mirror.electrodes])
-        signs.append(np.r_[fixed, np.ones(features.electrodes)])
-    return np.array(sources), np.array(signs, np.float32)
+@dataclass(frozen=True)
+class SidedObjective(Objective):
+    """Adds the odds of a bleed against ischemia, given the lesion's side, and more weight on its volume."""
+
+    def __call__(
+        self, outputs: Tensor, label: Tensor, covered: Tensor, left: Tensor, ml: Tensor, extra: Tensor
+    ) -> Tensor:
+        usual, sided, taught = outputs.tensor_split([LOG_ML + 1, len(OUTPUTS)], dim=1)
+        odds = torch.where(left == 1, sided[:, 0], sided[:, 1])
+        misses = binary_cross_entropy_with_logits(odds, (label == BLEED).float(), reduction="none")
+        loss = super().__call__(torch.cat([usual, taught], dim=1), label, covered, left, ml, extra)
+        volumes = ml.nan_to_num(1)
+        off = (outputs[:, LOG_ML] - volumes.log()).abs() * (volumes / 14) ** VOLUME_POWER
+        return (
+            loss
+            + SIDED_WEIGHT * (misses * left.isfinite()).mean()
+            + VOLUME_WEIGHT * (off * ml.isfinite()).mean()
+        )

@@ -1,1 +1,1 @@
-"""The `head` model: 3D heads under a belt of electrodes, and the networks that learn from them."""
+"""Simulated 3D heads: populations, lesions, electrodes and devices, in millimetres, S/m and ohms."""

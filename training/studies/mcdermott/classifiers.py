@@ -23,8 +23,8 @@ from stroke_eit.training.learning.examples import Examples
 from stroke_eit.training.learning.loop import Schedule, fit_rows, predict
 from stroke_eit.training.learning.metrics import Mask
 from stroke_eit.training.learning.objective import Objective, columns
-from stroke_eit.training.recipes.head.network import BeltNetwork
-from stroke_eit.training.simulation.head.mirrors import mirrors, spread
+from stroke_eit.training.recipes.head.belt_network import BeltNetwork
+from stroke_eit.training.recipes.head.mirrors import mirrors, spread
 from stroke_eit.training.studies.mcdermott.frames import Frames
 
 Score = Callable[[Reals], Reals]

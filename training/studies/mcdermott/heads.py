@@ -6,30 +6,20 @@ from itertools import product
 import numpy as np
 from numpy.random import Generator
 
+from stroke_eit.arrays import Reals
 from stroke_eit.edge.features.raw import SKIP_2
 from stroke_eit.edge.scans.reciprocity import design
-from stroke_eit.training.simulation.head.cases import BLEED_CORRECTION
-from stroke_eit.training.simulation.head.fem.cem import Electrodes, transfer
-from stroke_eit.training.simulation.head.fem.condensation import Greens, Ordering
-from stroke_eit.training.simulation.head.fem.mesh import BRAIN
-from stroke_eit.training.simulation.head.fem.updates import ElectrodeResponse, contacts
-from stroke_eit.training.simulation.head.population.anatomy import (
-    BELT_HEIGHT,
-    SEMI_AXES,
-    TWO_LAYER_BRAIN,
-    Anatomy,
-    two_layer,
-    two_layer_of,
-)
-from stroke_eit.training.simulation.head.population.belt import Belt
-from stroke_eit.training.simulation.head.population.lesions import compass_bleeds
-from stroke_eit.training.simulation.head.population.template import template
-from stroke_eit.training.simulation.head.splits import Heads, stacked
+from stroke_eit.training.simulation.head.ellipsoids import SEMI_AXES_MM, TWO_LAYER_BRAIN_MM, two_layer
+from stroke_eit.training.simulation.head.fem.template import UNDER_A_BELT, template
+from stroke_eit.training.simulation.head.layered import BELT_HEIGHT_MM, LayeredHead
+from stroke_eit.training.simulation.head.lesions import Lesion
+from stroke_eit.training.simulation.head.splits import Heads, stacked, transfer
 
 VOLUMES = (30, 60, 20, 10, 5)
 """In mL. Random heads have the first two."""
 PLACES = ("north", "south", "east", "west")
-SHIFTS = (0, -0.002, 0.002)
+SHIFTS = (0, -2, 2)
+"""Of the belt's height, in mm."""
 SCALINGS = 1 + 0.05 * np.r_[np.zeros((1, 3)), np.eye(3), -np.eye(3), np.ones((1, 3)), -np.ones((1, 3))]
 MESHES = {"train": range(6), "calibration": (10, 11), "test": (20, 21)}
 HEADS_PER_SHARD = 100
@@ -41,33 +31,37 @@ def simulate(split: str, rng: Generator) -> Heads:
 
 
 def _the_papers() -> Iterator[Heads]:
-    """The base head is first. All have the same contacts."""
-    for outer, brain in product(SEMI_AXES * SCALINGS, TWO_LAYER_BRAIN * SCALINGS):
-        anatomy = two_layer_of(template(), outer, brain, BELT_HEIGHT)
-        belts = (Belt(BELT_HEIGHT + shift, np.eye(3), misplacement=0, turn=0) for shift in SHIFTS)
-        fitted = [belt.fit(anatomy.mesh, 16, 1, np.random.default_rng(0))[0] for belt in belts]
-        yield examine(anatomy, fitted, VOLUMES)
+    """The base head is first."""
+    for outer, brain in product(SEMI_AXES_MM * SCALINGS, TWO_LAYER_BRAIN_MM * SCALINGS):
+        yield examine(two_layer(template(UNDER_A_BELT), outer, brain), BELT_HEIGHT_MM, SHIFTS, VOLUMES)
 
 
 def _random(meshes: Sequence[int], rng: Generator) -> Iterator[Heads]:
     for mesh in rng.choice(meshes, HEADS_PER_SHARD).tolist():
-        anatomy = two_layer(template(variant=mesh), rng)
-        yield examine(anatomy, anatomy.belt.fit(anatomy.mesh, 16, 1, rng), VOLUMES[:2])
+        outer, brain = (axes * rng.uniform(0.95, 1.05, 3) for axes in (SEMI_AXES_MM, TWO_LAYER_BRAIN_MM))
+        head = two_layer(template(UNDER_A_BELT, variant=mesh), outer, brain)
+        yield examine(head, BELT_HEIGHT_MM + rng.uniform(-2, 2), (0,), VOLUMES[:2])
 
 
-def examine(anatomy: Anatomy, belts: list[Electrodes], volumes: Sequence[float]) -> Heads:
-    """Every bleed under every belt, from one factorisation."""
-    mesh, bleeds = anatomy.mesh, [bleed for ml in volumes for bleed in compass_bleeds(anatomy, ml)]
-    touching, stays = contacts(mesh, belts), ~mesh.nodes_of(mesh.tissue != BRAIN)
-    for nodes in *(each.nodes for each in touching), *(mesh.tets[each.elements] for each in bleeds):
-        stays[nodes] = True
-    ordering = Ordering(mesh, stays)
-    greens = Greens(ordering, anatomy.sigma[0])
-    heads = [
-        ElectrodeResponse(ordering, greens, on, belt.ohms) for on, belt in zip(touching, belts, strict=True)
-    ]
-    healthy = np.array([head.resistance for head in heads])
-    changes = np.array([[head.lesion(each.elements, each.extra[0]) for each in bleeds] for head in heads])
-    bled = healthy[:, None] + BLEED_CORRECTION * changes
-    matrices = {"healthy": healthy, "bleeds": bled.reshape(len(belts), len(volumes), len(PLACES), 16, 16)}
-    return {name: (transfer(each) @ design(SKIP_2).T).astype(np.float32) for name, each in matrices.items()}
+def examine(head: LayeredHead, height_mm: float, shifts: Sequence[float], volumes: Sequence[float]) -> Heads:
+    """Every bleed under every belt, from one solve."""
+    solved = head.solve(
+        np.vstack([head.belt(16, height_mm + shift) for shift in shifts]), head.conductivity()
+    )
+    changes = [solved.change(bleed) for ml in volumes for bleed in compass_bleeds(head, height_mm, ml)]
+
+    def frames(matrices: Reals) -> Reals:
+        belts = [
+            matrices[..., first : first + 16, first : first + 16] for first in range(0, 16 * len(shifts), 16)
+        ]
+        return transfer(np.array(belts)) @ design(SKIP_2).T
+
+    bleeds = frames(solved.resistance + changes).reshape(len(shifts), len(volumes), len(PLACES), -1)
+    return {"healthy": frames(solved.resistance).astype(np.float32), "bleeds": bleeds.astype(np.float32)}
+
+
+def compass_bleeds(head: LayeredHead, height_mm: float, ml: float) -> list[Lesion]:
+    """At the front, back, right and left, in the belt's plane, 3 mm under the cortex."""
+    depth = (3e3 * ml / (4 * np.pi)) ** (1 / 3) + 3
+    ways = np.array([[0, 1, 0], [0, -1, 0], [1, 0, 0], [-1, 0, 0]])
+    return [Lesion("midline", ml, head.brain.cortex(way) - depth * way + [0, 0, height_mm]) for way in ways]

@@ -5,14 +5,10 @@ import pytest
 
 from stroke_eit.edge.features.raw import SKIP_2
 from stroke_eit.edge.scans.channels import usable
-from stroke_eit.edge.scans.reciprocity import design, rms
+from stroke_eit.edge.scans.reciprocity import rms
 from stroke_eit.firmware_interface.files import read
-from stroke_eit.training.simulation.head.cases import BLEED_CORRECTION
-from stroke_eit.training.simulation.head.population.anatomy import two_layer
-from stroke_eit.training.simulation.head.population.belt import Belt
-from stroke_eit.training.simulation.head.population.lesions import compass_bleeds
-from stroke_eit.training.simulation.head.population.template import template
-from stroke_eit.training.simulation.head.sampler import sample
+from stroke_eit.training.simulation.head.ellipsoids import SEMI_AXES_MM, TWO_LAYER_BRAIN_MM, two_layer
+from stroke_eit.training.simulation.head.fem.template import UNDER_A_BELT, template
 from stroke_eit.training.studies.mcdermott import heads
 from stroke_eit.training.studies.mcdermott.channel import largest_difference
 from stroke_eit.training.studies.mcdermott.classifiers import adjusted, mirror_images
@@ -29,16 +25,10 @@ def rows_of(name, snr_db, load):
     return {(row.test_set, row.model, row.input): row for row in STUDIES[name].run(snr_db, load)}
 
 
-def test_a_bleed_under_a_second_belt_is_what_the_head_models_sampler_gives():
-    rng = np.random.default_rng(0)
-    anatomy = two_layer(template(), rng)
-    belts = [
-        *anatomy.belt.fit(anatomy.mesh, 16, 1, rng),
-        *Belt(0.02, np.eye(3)).fit(anatomy.mesh, 16, 1, rng),
-    ]
-    theirs = sample(anatomy, belts[1:], compass_bleeds(anatomy, 30), rng)
-    wanted = (theirs["healthy"][0, 0] + BLEED_CORRECTION * theirs["lesion"][:, 0]) @ design(SKIP_2).T
-    assert rms(heads.examine(anatomy, belts, [30])["bleeds"][1, 0] - wanted).max() < 1e-3 * rms(wanted).min()
+def test_a_bleed_under_a_second_belt_is_what_that_belt_alone_gives():
+    head = two_layer(template(UNDER_A_BELT), SEMI_AXES_MM, TWO_LAYER_BRAIN_MM)
+    both, alone = (heads.examine(head, 13, shifts, [30])["bleeds"] for shifts in ((0, 7), (7,)))
+    assert rms(both[1] - alone[0]).max() < 1e-4 * rms(alone).min() < rms(both[0] - alone[0]).min() / 10
 
 
 def test_frames_are_spread_evenly_and_have_the_stated_noise(load):

@@ -1,1 +1,1 @@
-"""The 3D complete electrode model: a plain solver, and one that is cheap for many samples."""
+"""Linear finite elements, made cheap for many heads that share one mesh."""

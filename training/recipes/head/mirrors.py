@@ -7,6 +7,7 @@ import numpy as np
 
 from stroke_eit.arrays import Indices, Reals, Singles
 from stroke_eit.edge.features.belt import Spread
+from stroke_eit.training.simulation.head.cases import mirrored_pairs
 
 
 class Mirror(NamedTuple):
@@ -23,11 +24,9 @@ class Mirror(NamedTuple):
 @cache
 def mirrors(n: int) -> list[Mirror]:
     """None, left for right, front for back, and both. An odd belt has no mirror from front to back."""
-    a, b = np.triu_indices(n, 1)
-    place, p = np.zeros((n, n), np.intp), np.arange(n)
-    place[a, b] = place[b, a] = np.arange(len(a))
+    p = np.arange(n)
     moves = {(1, 1): p, (-1, 1): -p % n, (1, -1): (n // 2 - p) % n, (-1, -1): (n // 2 + p) % n}
-    found = [Mirror(np.array([x, y, 1], np.float32), to, place[to[a], to[b]]) for (x, y), to in moves.items()]
+    found = [Mirror(np.array([x, y, 1], np.float32), to, mirrored_pairs(to)) for (x, y), to in moves.items()]
     return found[:2] * 2 if n % 2 else found
 
 
