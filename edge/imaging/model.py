@@ -19,7 +19,8 @@ from stroke_eit.firmware_interface.pattern import Pattern
 WANDER = np.array([0.003, 0.0012, 0.001, 0.0007, 0.05, 0.05])
 SETTLE = np.array([0.001, 0.0004, 0.001, 0.0003, 0.02, 0.02])
 """The step that a movement leaves."""
-DEVICE_GAIN = 0.005
+DEVICE_GAIN, DEVICE_STEP = 0.005, 0.02
+"""The wander of the device's overall gain, and its step at a jump, such as a restart."""
 GROUND, CONTACTS = 0.15, 0.05
 """The sd of the common mode that a gain multiplies: as a share of the potentials, and from each drive."""
 DEEP_MM = 35.0
@@ -73,7 +74,8 @@ class Model:
         self.wander = np.maximum(variances, 0) @ rotation**2
         """(components,): the variance of each one's wander."""
         self.settle = np.square((electrodes * SETTLE).reshape(len(basis), -1).T @ basis).sum(axis=0)
-        self.turn = (tables.turn @ to_pairs @ rotation).T
+        self.turn = np.column_stack([(tables.turn @ to_pairs @ rotation).T, DEVICE_STEP * readings @ basis])
+        """(components, rank): what may change at a jump, the three ways of turning in bed first."""
         self.signatures = np.ascontiguousarray((columns @ rotation).T)
         """(components, columns): 1 mL of bleed at each place, then of displacing bleed, then faults."""
         self.squares = self.signatures**2

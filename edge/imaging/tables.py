@@ -125,7 +125,7 @@ def tables_of(bundle: Bundle, anatomy: Tables | None = None) -> Tables | None:
 
 
 def places_of(bundle: Bundle) -> tuple[tuple[float, float, float], ...]:
-    layout = getattr(bundle.manifest, "layout", None)
+    layout = bundle.manifest.layout
     return layout.select(layout.scalp).places_mm if layout else ()
 
 

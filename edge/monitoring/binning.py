@@ -1,43 +1,36 @@
 """From frames to checked bins: the means of still frames, with movements and unsound data left out."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import lru_cache
+from collections.abc import Generator, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from stroke_eit.arrays import Mask, Reals
-from stroke_eit.edge.monitoring import runs
+from stroke_eit.edge.monitoring import runs, technical
+from stroke_eit.edge.monitoring.checking import Checker, trusted
 from stroke_eit.edge.monitoring.events import Event
 from stroke_eit.edge.monitoring.state import QUIETEST, Bin, Run, Setup, Stream
-from stroke_eit.edge.monitoring.timing import GAP_SECONDS, is_gap, times
-from stroke_eit.edge.scans.channels import Channels, signs_between, usable, without
-from stroke_eit.edge.scans.faults import BadSignal, Limits, naming
-from stroke_eit.edge.scans.modes import Mode
-from stroke_eit.edge.scans.quality.check import Scan
+from stroke_eit.edge.monitoring.timing import times
+from stroke_eit.edge.scans.faults import BadSignal
 from stroke_eit.edge.scans.reciprocity import reciprocity
-from stroke_eit.edge.verdicts.scanner import Refused, Scanner
 from stroke_eit.firmware_interface.frame import Frame
-from stroke_eit.firmware_interface.pattern import Pattern
 
 WINDOW = 8
 """The frames of a first baseline."""
 STILL_FRAMES, STILL_SECONDS = 3, 1.0
-GLITCH_SECONDS = 1.5
+GLITCH_SECONDS = 1.2
 """Frames that stray for no longer are skipped, and their run goes on."""
 SAME = 3.0
 """Frames agree within this many times the variance of their noise,"""
 PULSE = 0.003
 """or within this share of their rms, which leaves room for pulse and breath."""
-RESTLESS_SECONDS = 120.0
-"""What lasts so long may be noise that has risen, and not a movement."""
 CHECK_SECONDS = 2.0
-DOUBT_SECONDS = 300.0
-"""A channel that failed stays out for one to two of these, so that a loose lead does not come and go."""
+"""Frames that can join no bin are checked this often."""
+RESTLESS = "the readings do not settle: keep the patient and the leads still, and check the contacts"
+FROZEN = "the stream is frozen: the same frame repeats exactly. Restart the front end"
 
 
 class Checked(NamedTuple):
@@ -48,212 +41,165 @@ class Checked(NamedTuple):
     """Whether single frames already show it to differ from the bin before."""
 
 
+Items = Iterator[Checked | Event]
+
+
 class Binner:
-    """Bins last `bin_seconds`. After `patience_seconds` of movement, the electrodes are suspected."""
+    """Its methods change the `Stream` that they are given, which the caller must have copied.
+
+    Bins last `bin_seconds`, or less after a sudden change. After `movement_seconds` of movement, the
+    electrodes are suspected. No noise is taken to exceed `max_movement` of a frame's rms.
+    """
 
     def __init__(
-        self, scanner: Scanner, limits: Limits, mode: Mode, bin_seconds: float, patience_seconds: float
+        self, checker: Checker, bin_seconds: float, movement_seconds: float, max_movement: float
     ) -> None:
-        self._scanner, self._limits, self._mode = scanner, limits, mode
-        self.bin_seconds, self.patience_seconds = bin_seconds, patience_seconds
-        self._channels = lru_cache(8)(self._find_channels)
+        self._checker, self._max_movement = checker, max_movement
+        self._bin_seconds, self._movement_seconds = bin_seconds, movement_seconds
 
-    def feed(
-        self, stream: Stream, frames: Sequence[Frame], elapsed: float | None
-    ) -> Iterator[Checked | Event]:
-        """Changes `stream`, which the caller must have copied."""
-        before = stream.clock
-        stream.clock, seconds = times(before, [frame.seconds for frame in frames], elapsed)
-        steps = np.diff([before.seconds or 0.0, *seconds])
-        gaps = np.cumsum(steps > GAP_SECONDS).tolist()
-        for _, group in groupby(range(len(frames)), lambda row: (gaps[row], frames[row].pattern)):
+    def feed(self, stream: Stream, frames: Sequence[Frame], elapsed: float | None) -> Items:
+        stream.clock, seconds, gaps = times(stream.clock, [frame.seconds for frame in frames], elapsed)
+        passed = np.cumsum([row in gaps for row in range(len(frames))]).tolist()
+        for _, group in groupby(range(len(frames)), lambda row: (passed[row], frames[row].pattern)):
             first, *rest = group
-            rows = slice(first, first + 1 + len(rest))
-            if is_gap(step := float(steps[first]), stream.clock.interval):
-                yield from self.close(stream)
+            if first in gaps:
+                if stream.run and stream.run.still:
+                    yield from self._close(stream)
                 stream.movements, stream.moving_since = stream.movements + 1, None
-                yield Event(event="gap", seconds=seconds[first], since_seconds=seconds[first] - step)
+                yield Event(event="gap", seconds=seconds[first], since_seconds=seconds[first] - gaps[first])
+            rows = slice(first, first + 1 + len(rest))
             yield from self._feed_alike(stream, frames[rows], seconds[rows])
 
-    def close(self, stream: Stream, brief: bool = False) -> Iterator[Checked | Event]:
-        """End the open run. Unless `brief` ones count, one that was never still is dropped."""
-        run, stream.run, setup = stream.run, None, stream.setup
-        if run is None or setup is None or not (run.still or (brief and stream.moving_since is None)):
-            return
-        sudden = self._has_shifted(stream, run)
-        try:
-            if run.count >= STILL_FRAMES and not run.scatter:
-                raise BadSignal("the stream is frozen: the same frame repeats exactly. Restart the front end")
-            yield from self._vet(stream, setup, run.mean, run.end)
-        except BadSignal as error:
-            return _refuse(stream, error, run.start)
-        kept = _watched(stream, run.end)
-        if run.count > 1:
-            stream.noise = run.scatter / (run.count - 1)
-        noise = max(stream.noise or _noise_of_one(setup, run.mean, kept), QUIETEST**2 * setup.square_ohms)
-        stream.fault, stream.level = "", run.mean.astype(np.float32)
-        middle = (run.start + run.end) / 2
-        timing = {"start": run.start, "seconds": middle, "end": run.end, "movements": float(stream.movements)}
-        yield Checked(Bin(ohms=stream.level, variance=noise / run.count, **timing), kept, sudden)
+    def finish(self, stream: Stream) -> Items:
+        """Make a bin of the last frames, however few, and own up to any that could not be judged."""
+        run, now = stream.run, stream.clock.seconds or 0.0
+        if run and (run.count >= STILL_FRAMES or (stream.level is None and stream.moving_since is None)):
+            yield from self._close(stream)
+        if stream.fault:
+            yield from technical.lasting(stream, "bad_signal", stream.fault, stream.fault_since, now, True)
+        elif stream.level is None and stream.moving_since is not None:
+            yield from technical.lasting(stream, "movement", RESTLESS, stream.moving_since, now, True)
 
-    def _feed_alike(
-        self, stream: Stream, frames: Sequence[Frame], seconds: list[float]
-    ) -> Iterator[Checked | Event]:
+    def _feed_alike(self, stream: Stream, frames: Sequence[Frame], seconds: list[float]) -> Items:
         """Frames of one pattern, with no gap between them."""
         row = 0
-        while stream.setup is None:
+        while (setup := stream.setup) is None:
+            if row == len(frames):
+                return
             if _check_due(stream, seconds[row]):
                 try:
-                    stream.setup = self._set_up(frames[row])
-                    yield from self._vet(stream, stream.setup, stream.setup.origin, seconds[row])
-                    break
+                    setup = self._checker.set_up(frames[row])
+                    yield from self._checker.vet(stream, setup, setup.origin, seconds[row])
+                    stream.setup = setup
+                    continue
                 except BadSignal as error:
-                    stream.setup = None
-                    _refuse(stream, error, seconds[row])
-            if (row := row + 1) == len(frames):
-                return
+                    yield from _refuse(stream, error, seconds[row], seconds[row])
+            row += 1
         try:
-            channels, signs = self._channels(frames[0].pattern, stream.setup.pattern)
+            ohms = self._checker.ohms(setup, frames)
         except BadSignal as error:
-            yield from self.close(stream)
-            return _refuse(stream, error, seconds[0])
-        ohms = channels.take(np.array([frame.ohms for frame in frames])) * signs
+            if stream.run and stream.run.still:
+                yield from self._close(stream)
+            stream.run = None
+            for now in seconds:
+                yield from _refuse(stream, error, now, now)
+            return
         while row < len(frames):
             stop = self._stop(stream, seconds, row)
-            row += yield from self._take(stream, stream.setup, ohms[row:stop], seconds[row:stop])
+            row += yield from self._take(stream, setup, ohms[row:stop], seconds[row:stop])
 
     def _stop(self, stream: Stream, seconds: list[float], row: int) -> int:
         """The row after the next one at which the run may be due for a decision."""
-        if (run := stream.run) is None or (run.still and stream.level is None):
+        if (run := stream.run) is None or stream.level is None:
             return row + 1
         if run.still:
-            return bisect_left(seconds, run.start + self.bin_seconds, row) + 1
-        return (
-            max(bisect_left(seconds, run.start + STILL_SECONDS, row), row + STILL_FRAMES - run.count - 1) + 1
-        )
+            return bisect_left(seconds, run.start + self._bin_seconds, row) + 1
+        return max(bisect_left(seconds, run.start + STILL_SECONDS, row) + 1, row + STILL_FRAMES - run.count)
 
-    def _take(self, stream: Stream, setup: Setup, ohms: Reals, seconds: list[float]):  # type: ignore[no-untyped-def]
+    def _take(
+        self, stream: Stream, setup: Setup, ohms: Reals, seconds: list[float]
+    ) -> Generator[Checked | Event, None, int]:
         """Deal with at least one frame, and return how many."""
-        if (run := stream.run) is None:
-            stream.run = runs.begun(ohms[0], seconds[0])
-            return 1
-        run, taken = runs.extended(
-            run, ohms, seconds, _watched(stream, run.start), self._limit(stream, setup)
-        )
-        if not taken:
-            if run.still and seconds[0] - run.end <= GLITCH_SECONDS:
-                return 1
-            yield from (
-                self.close(stream) if run.still else self._disturbed(stream, setup, run, ohms[0], seconds[0])
+        if run := stream.run:
+            run, taken = runs.extended(
+                run, ohms, seconds, trusted(stream, run.start), self._limit(stream, setup)
             )
-            stream.run = runs.begun(ohms[0], seconds[0])
-            return 1
+            if taken:
+                yield from self._grown(stream, setup, run)
+                return taken
+            if not run.still:
+                yield from self._disturbed(stream, setup, run, ohms[0], seconds[0])
+            elif seconds[0] - run.end > GLITCH_SECONDS:
+                yield from self._close(stream)
+            else:
+                return 1
+        stream.run = runs.begun(ohms[0], seconds[0])
+        return 1
 
-        stream.run, due = run, False
-        if not run.still and run.count >= STILL_FRAMES and run.end - run.start >= STILL_SECONDS:
-            stream.run = msgspec.structs.replace(run, still=True)
-            due = bool(stream.fault) or self._has_shifted(stream, run)
+    def _grown(self, stream: Stream, setup: Setup, run: Run) -> Items:
+        lasted = run.end - run.start
+        due = run.count >= WINDOW if stream.level is None else run.still and lasted >= self._bin_seconds
+        if not run.still and (due or (run.count >= STILL_FRAMES and lasted >= STILL_SECONDS)):
+            run = replace(run, still=True)
+            due |= stream.level is not None and (bool(stream.fault) or self._has_shifted(stream, setup, run))
             if (since := stream.moving_since) is not None:
                 stream.movements, stream.moving_since = stream.movements + 1, None
                 yield Event(event="movement", seconds=run.start, since_seconds=since)
-        first = stream.level is None and run.count >= WINDOW
-        if first:
-            stream.run = msgspec.structs.replace(run, still=True)
-        if (
-            due
-            or first
-            or (run.still and stream.level is not None and run.end - run.start >= self.bin_seconds)
-        ):
-            yield from self.close(stream)
-        return taken
+        stream.run = run
+        if due:
+            yield from self._close(stream)
 
-    def _disturbed(
-        self, stream: Stream, setup: Setup, run: Run, ohms: Reals, seconds: float
-    ) -> Iterator[Event]:
+    def _disturbed(self, stream: Stream, setup: Setup, run: Run, ohms: Reals, now: float) -> Items:
         """A run broke before it was still. That is a movement, unless it goes on."""
-        if stream.moving_since is None:
-            stream.moving_since = run.start
-        lasted = seconds - stream.moving_since
-        if lasted >= self.patience_seconds and _check_due(stream, seconds):
+        since = stream.moving_since = run.start if stream.moving_since is None else stream.moving_since
+        if now - since >= self._movement_seconds and _check_due(stream, now):
             try:
-                yield from self._vet(stream, setup, ohms, seconds)
+                yield from self._checker.vet(stream, setup, ohms, now)
             except BadSignal as error:
-                _refuse(stream, error, stream.moving_since)
-        if lasted > RESTLESS_SECONDS:
-            square = runs.distance(ohms, run.mean, _watched(stream, seconds)) / 2
-            stream.noise = min(square, self._limits.max_movement**2 * setup.square_ohms / SAME)
+                yield from _refuse(stream, error, since, now)
+        if not stream.fault:
+            yield from technical.lasting(stream, "movement", RESTLESS, since, now)
+        if now - since >= technical.PATIENCE_SECONDS["movement"]:  # the noise itself may have risen
+            square = runs.distance(ohms, run.mean, trusted(stream, now)) / 2
+            stream.noise = min(square, self._max_movement**2 * setup.square_ohms / SAME)
+
+    def _close(self, stream: Stream) -> Items:
+        run, stream.run, setup = stream.run, None, stream.setup
+        assert run and setup
+        sudden = self._has_shifted(stream, setup, run)
+        try:
+            if run.count >= STILL_FRAMES and not run.scatter:
+                raise BadSignal(FROZEN)
+            yield from self._checker.vet(stream, setup, run.mean, run.end)
+        except BadSignal as error:
+            yield from _refuse(stream, error, run.start, run.end)
+            return
+        yield from technical.passed(stream, run.end)
+        kept = trusted(stream, run.end)
+        if run.count > 1:
+            stream.noise = run.scatter / (run.count - 1)
+        noise = _noise_of_one(setup, run.mean, kept) if stream.noise is None else stream.noise
+        stream.fault, stream.level = "", run.mean.astype(np.float32)
+        mean = Bin(
+            ohms=stream.level,
+            variance=max(noise, QUIETEST**2 * setup.square_ohms) / run.count,
+            start=run.start,
+            seconds=(run.start + run.end) / 2,
+            end=run.end,
+            movements=float(stream.movements),
+        )
+        yield Checked(mean, kept, sudden)
 
     def _limit(self, stream: Stream, setup: Setup) -> float:
         if stream.noise is None:
-            return self._limits.max_movement**2 * setup.square_ohms
+            return self._max_movement**2 * setup.square_ohms
         return max(SAME * stream.noise, PULSE**2 * setup.square_ohms)
 
-    def _has_shifted(self, stream: Stream, run: Run) -> bool:
-        if stream.level is None or stream.setup is None:
+    def _has_shifted(self, stream: Stream, setup: Setup, run: Run) -> bool:
+        if stream.level is None:
             return False
-        square = runs.distance(run.mean, stream.level.astype(float), _watched(stream, run.start))
-        return not square <= self._limit(stream, stream.setup)
-
-    def _scan(self, frame: Frame) -> Scan:
-        seen = next(self._scanner.observe([frame], mode=self._mode))
-        if isinstance(seen, Refused):
-            raise seen.error
-        return seen.scan
-
-    def _set_up(self, frame: Frame) -> Setup:
-        scan = self._scan(frame)
-        channels = usable(frame.pattern, scan.hz)
-        hz = np.full(channels.pattern.channels, scan.hz)
-        pattern = replace(channels.pattern, hz=hz, numbers=frame.pattern.numbers, layout=frame.pattern.layout)
-        ohms = channels.take(frame.ohms)
-        origin = np.where(_sound(pattern, ohms, scan), ohms, np.nan)
-        amperes = float(np.max(frame.amperes))
-        return Setup(pattern, amperes, origin.astype(np.float32), float(np.nanmean(origin**2)))
-
-    def _vet(self, stream: Stream, setup: Setup, ohms: Reals, seconds: float) -> Iterator[Event]:
-        """Raises `BadSignal`, or else leaves out the channels that fail the check."""
-        scan = self._scan(Frame(setup.pattern, ohms * setup.amperes, setup.amperes))
-        until = np.float32((seconds // DOUBT_SECONDS + 2) * DOUBT_SECONDS)
-        doubted = np.float32(0) if stream.doubted_until is None else stream.doubted_until
-        stream.doubted_until = np.where(_sound(setup.pattern, ohms, scan), doubted, until)
-        was, stream.lost = set(stream.lost), tuple(sorted(scan.faults))
-        for cause, positions in [("lost", set(stream.lost) - was), ("back", was - set(stream.lost))]:
-            if positions:
-                yield electrode_event(cause, positions, setup.pattern, seconds)
-
-    def _find_channels(self, recorded: Pattern, standard: Pattern) -> tuple[Channels, Reals]:
-        wanted = standard.frequencies[0]
-        hz = min(recorded.frequencies, key=lambda each: abs(each - wanted))
-        if hz and wanted and abs(hz / wanted - 1) > 0.01:
-            raise BadSignal(f"the baseline is at {wanted:g} Hz, and the frames are at {hz:g} Hz")
-        channels = usable(recorded, hz)
-        if (signs := signs_between(channels.pattern, standard)) is None:
-            raise BadSignal("the baseline was measured with another pattern or other electrodes")
-        return channels, signs
-
-
-def electrode_event(cause: str, positions: set[int], pattern: Pattern, seconds: float) -> Event:
-    what = {"lost": "Monitoring goes on without {}.", "back": "The signal is back on {}."}
-    words = what.get(cause, "The contact changed on {}. Monitoring allows for it.")
-    numbers = tuple(sorted(pattern.numbers[position] for position in positions))
-    message = words.format(naming(positions, pattern.numbers))
-    return Event(event="electrode", cause=cause, seconds=seconds, electrodes=numbers, message=message)
-
-
-def clear_of(pattern: Pattern, positions: frozenset[int]) -> Mask:
-    """The channels that touch none of these electrodes."""
-    clear = np.zeros(pattern.channels, bool)
-    clear[without(pattern, positions)[1]] = True
-    return clear
-
-
-def _sound(pattern: Pattern, ohms: Reals, scan: Scan) -> Mask:
-    return np.isfinite(ohms) & clear_of(pattern, frozenset(scan.faults))
-
-
-def _watched(stream: Stream, seconds: float) -> Mask:
-    assert stream.doubted_until is not None  # the first sound frame sets it
-    return stream.doubted_until <= seconds
+        square = runs.distance(run.mean, stream.level.astype(float), trusted(stream, run.start))
+        return not square <= self._limit(stream, setup)
 
 
 def _check_due(stream: Stream, seconds: float) -> bool:
@@ -262,10 +208,11 @@ def _check_due(stream: Stream, seconds: float) -> bool:
     return due
 
 
-def _refuse(stream: Stream, error: BadSignal, since: float) -> None:
+def _refuse(stream: Stream, error: BadSignal, since: float, now: float) -> Items:
     if not stream.fault:
         stream.fault_since = since
     stream.fault = str(error)
+    yield from technical.lasting(stream, "bad_signal", stream.fault, stream.fault_since, now)
 
 
 def _noise_of_one(setup: Setup, ohms: Reals, kept: Mask) -> float:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+from stroke_eit.edge.monitoring import technical
 from stroke_eit.edge.monitoring.binning import Checked
 from stroke_eit.edge.monitoring.events import Event, Finding
 from stroke_eit.edge.monitoring.state import Bin, Memory, Setup, merged
 from stroke_eit.edge.scans.faults import BadSignal
-from stroke_eit.edge.scans.quality.check import Scan
+from stroke_eit.edge.scans.scan import Scan
 from stroke_eit.edge.verdicts.classifier import Classifier
-from stroke_eit.firmware_interface.frame import Frame
 
 BIN_SECONDS = 1.0
 PERSIST_SECONDS = 3.0
@@ -33,16 +33,13 @@ class Classifying:
         )
         if fresh and against:
             return
-        verdict = self._classifier.classify([_frame(setup, new)], against)
+        verdict = self._classifier.classify([setup.frame(new.ohms)], against)
         if verdict.verdict != memory.verdict:
             memory.verdict, memory.verdict_since = verdict.verdict, new.start
         holds = checked.sudden or new.end - memory.verdict_since >= PERSIST_SECONDS
 
-        if verdict.verdict in ("inconclusive", "bad_signal"):
-            memory.doubt_since = memory.doubt_since if memory.doubt else new.start
-            memory.doubt = verdict.reason
-        else:
-            memory.doubt = ""
+        reason = verdict.reason if verdict.verdict in ("inconclusive", "bad_signal") else ""
+        yield from technical.doubting(memory, "inconclusive", reason, new.start, new.end)
         if (
             verdict.verdict == "none"
             and new.end <= memory.baseline.start + BASELINE_SECONDS
@@ -66,8 +63,4 @@ class Classifying:
             yield Event.about("estimate", new.end, memory.finding)
 
     def _check_baseline(self, setup: Setup, baseline: Bin) -> Scan | BadSignal:
-        return self._classifier.baseline_or_fault([_frame(setup, baseline)])
-
-
-def _frame(setup: Setup, mean: Bin) -> Frame:
-    return Frame(setup.pattern, mean.ohms.astype(float) * setup.amperes, setup.amperes)
+        return self._classifier.baseline_or_fault([setup.frame(baseline.ohms)])

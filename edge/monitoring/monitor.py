@@ -1,5 +1,6 @@
 """The monitor: a pure step from a state and some frames to a new state and events."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from functools import lru_cache, partial
@@ -10,8 +11,9 @@ from msgspec.structs import replace
 
 from stroke_eit.edge.imaging.tables import Tables, tables_of
 from stroke_eit.edge.imaging.volume import Volume, reconstruct
-from stroke_eit.edge.monitoring import classifying, findings, history, tracking
-from stroke_eit.edge.monitoring.binning import RESTLESS_SECONDS, Binner, Checked
+from stroke_eit.edge.monitoring import classifying, findings, history, technical, tracking
+from stroke_eit.edge.monitoring.binning import Binner, Checked, Items
+from stroke_eit.edge.monitoring.checking import Checker
 from stroke_eit.edge.monitoring.events import Condition, Event, Outlook
 from stroke_eit.edge.monitoring.evidence import Models
 from stroke_eit.edge.monitoring.state import Bin, Memory, State, Stream, merged
@@ -24,8 +26,8 @@ Step = tuple[State, list[Event]]
 CHUNK = 128
 LONGEST_MOVEMENT_SECONDS, LONGEST_STIR_SECONDS = 35.0, 3.0
 """Of a patient, and in a tank. What lasts longer may be a loose electrode."""
-FAULT_SECONDS = 5.0
-"""Unsound data raise the alarm after so long, and so does a classifier that cannot tell."""
+HEAD_RATIO = 1.5
+"""No head changes its readings by this factor."""
 LEVEL_SECONDS = 300.0
 REFERENCE_SECONDS = 3600.0
 """The age that is assumed of a baseline recorded apart."""
@@ -54,11 +56,14 @@ class Monitor:
         if self.tables:
             self._models = lru_cache(2)(partial(Models, self.tables))
         self._binner = Binner(
-            classifier.scanner,
-            manifest.limits,
-            "change" if "change" in manifest.modes else "single",
+            Checker(
+                classifier.scanner,
+                "change" if "change" in manifest.modes else "single",
+                HEAD_RATIO if self.tables else math.inf,
+            ),
             history.BIN_SECONDS if self.tables else classifying.BIN_SECONDS,
             LONGEST_MOVEMENT_SECONDS if manifest.purpose == "head" else LONGEST_STIR_SECONDS,
+            manifest.limits.max_movement,
         )
 
     def step(self, state: State, frames: Sequence[Frame], elapsed: float | None = None) -> Step:
@@ -75,7 +80,13 @@ class Monitor:
     def finish(self, state: State) -> Step:
         """At the end of a recording: judge the last frames, and own up to any that could not be judged."""
         stream = copy(state.stream)
-        return self._absorb(state, stream, self._binner.close(stream, brief=True), final=True)
+        state, events = self._absorb(state, stream, self._binner.finish(stream))
+        if not self.tables and (memory := copy(state.memory)).doubt:
+            events += technical.lasting(
+                memory, "inconclusive", memory.doubt, memory.doubt_since, state.seconds, True
+            )
+            state = replace(state, memory=memory)
+        return state, events
 
     def start(self, reference: Iterable[Frame]) -> State:
         """A state whose baseline was recorded at some earlier time. Raises `BadSignal` if it is unfit."""
@@ -87,8 +98,9 @@ class Monitor:
     def new_baseline(self, state: State, frames: Sequence[Frame], elapsed: float | None = None) -> Step:
         """Go on from these frames, and carry a standing finding forward. Raises `BadSignal` if unfit."""
         self._check_baseline(frames)
-        stream = Stream(clock=state.stream.clock, movements=state.stream.movements + 1)
-        memory = replace(state.memory, baseline=None, before=None, history=(), doubt="")
+        old = state.stream
+        stream = Stream(clock=old.clock, movements=old.movements + 1, raised=old.raised)
+        memory = replace(state.memory, baseline=None, before=None, history=())
         items = chain(self._binner.feed(stream, frames, elapsed), self._first_bin(stream))
         after, events = self._absorb(replace(state, memory=memory), stream, items)
         if after.memory.baseline is None:
@@ -145,7 +157,7 @@ class Monitor:
         bins: list[Bin] = []
         fed = (self._binner.feed(stream, chunk, None) for chunk in chunks(frames))
         with np.errstate(all="ignore"):
-            for item in chain(chain.from_iterable(fed), self._binner.close(stream, brief=True)):
+            for item in chain(chain.from_iterable(fed), self._binner.finish(stream)):
                 if isinstance(item, Checked):
                     if bins and not last and (item.sudden or item.bin.start > bins[0].start + LEVEL_SECONDS):
                         break
@@ -159,14 +171,12 @@ class Monitor:
         if "change" in self.classifier.bundle.manifest.modes:
             self.classifier.baseline(frames)
 
-    def _first_bin(self, stream: Stream) -> Iterator[Checked | Event]:
+    def _first_bin(self, stream: Stream) -> Items:
         if stream.level is None:
-            yield from self._binner.close(stream, brief=True)
+            yield from self._binner.finish(stream)
 
-    def _absorb(
-        self, state: State, stream: Stream, items: Iterator[Checked | Event], final: bool = False
-    ) -> Step:
-        memory, technical, revision = state.memory, list(state.technical), state.revision
+    def _absorb(self, state: State, stream: Stream, items: Items) -> Step:
+        memory, revision = state.memory, state.revision
         events: list[Event] = []
         with np.errstate(all="ignore"):  # damaged data may overflow; the check refuses what is not finite
             for item in items:
@@ -181,42 +191,7 @@ class Monitor:
                     events += tracking.track(self._models(stream.setup), memory, item)
                 else:
                     events += self._classifying.judge(stream.setup, memory, item)
-        events += self._technical(stream, memory, technical, final)
-        return State(state.version, revision + bool(events), stream, memory, tuple(technical)), events
-
-    def _technical(self, stream: Stream, memory: Memory, raised: list[str], final: bool) -> Iterator[Event]:
-        """Each cause alarms once, when it has lasted. Changes `raised`."""
-        now, moving = stream.clock.seconds or 0.0, stream.moving_since
-        restless = "the readings do not settle: keep the patient and the leads still, and check the contacts"
-        doubt, patience = (
-            ("insensitive", tracking.POOR_SECONDS) if self.tables else ("inconclusive", FAULT_SECONDS)
-        )
-        blind = final and stream.level is None
-        for cause, reason, since, seconds in [
-            ("bad_signal", stream.fault, stream.fault_since, 0 if final else FAULT_SECONDS),
-            (
-                "movement",
-                restless * (moving is not None and not stream.fault),
-                moving,
-                0 if blind else RESTLESS_SECONDS,
-            ),
-            (doubt, memory.doubt, memory.doubt_since, 0 if final and not self.tables else patience),
-        ]:
-            if reason and cause not in raised and now - (since or 0) >= seconds:
-                raised.append(cause)
-                message = f"{reason[0].upper()}{reason[1:]}."
-                smallest = memory.smallest_ml if cause == "insensitive" else None
-                yield Event(
-                    event="alarm",
-                    cause=cause,
-                    seconds=now,
-                    since_seconds=since,
-                    smallest_ml=smallest,
-                    message=message,
-                )
-            elif not reason and cause in raised:
-                raised.remove(cause)
-                yield Event(event="recovered", cause=cause, seconds=now)
+        return State(state.version, revision + bool(events), stream, memory), events
 
 
 def chunks(frames: Iterable[Frame], size: int = CHUNK) -> Iterator[list[Frame]]:

@@ -14,6 +14,7 @@ import numpy as np
 from stroke_eit.arrays import Mask, Reals, Singles
 from stroke_eit.edge.monitoring.events import Finding
 from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.frame import Frame
 from stroke_eit.firmware_interface.pattern import Pattern
 
 VERSION = 1
@@ -66,10 +67,15 @@ class Setup(msgspec.Struct, frozen=True, eq=False):
     pattern: Pattern
     """The usable channels at one frequency, in standard order."""
     amperes: float
+    current_stated: bool
     origin: Singles
     """That frame, NaN on its unsound channels."""
     square_ohms: float
     """Its mean square."""
+
+    def frame(self, ohms: Singles) -> Frame:
+        volts = ohms.astype(float) * self.amperes
+        return Frame(self.pattern, volts, self.amperes, current_stated=self.current_stated)
 
 
 class Run(msgspec.Struct, frozen=True):
@@ -117,6 +123,8 @@ class Stream(msgspec.Struct):
     fault: str = ""
     """Why the latest data were refused."""
     fault_since: float = 0.0
+    raised: tuple[str, ...] = ()
+    """The technical alarms whose causes last."""
 
 
 class Followed(msgspec.Struct):
@@ -163,6 +171,8 @@ class Memory(msgspec.Struct):
     doubt: str = ""
     """Why a lesion could be missed although the data are sound, and since when."""
     doubt_since: float = 0.0
+    raised: tuple[str, ...] = ()
+    """The technical alarms whose causes last."""
 
 
 class State(msgspec.Struct, frozen=True):
@@ -173,8 +183,6 @@ class State(msgspec.Struct, frozen=True):
     """Goes up whenever something worth storing has changed."""
     stream: Stream = msgspec.field(default_factory=Stream)
     memory: Memory = msgspec.field(default_factory=Memory)
-    technical: tuple[str, ...] = ()
-    """The technical alarms that were raised, and whose causes last."""
 
     @property
     def seconds(self) -> float:

@@ -12,8 +12,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from stroke_eit.arrays import Mask
-from stroke_eit.edge.monitoring import findings, history
-from stroke_eit.edge.monitoring.binning import Checked, clear_of, electrode_event
+from stroke_eit.edge.monitoring import findings, history, technical
+from stroke_eit.edge.monitoring.binning import Checked
+from stroke_eit.edge.monitoring.checking import clear_of, electrode_event
 from stroke_eit.edge.monitoring.events import Event
 from stroke_eit.edge.monitoring.evidence import Models, onset_rows
 from stroke_eit.edge.monitoring.findings import Detection
@@ -38,7 +39,7 @@ SHIFTED = (
     "electrodes have not shifted. Monitoring goes on from here, so a bleed that came with it may be missed."
 )
 POOR_ML = 30.0
-POOR_SECONDS = 900.0
+POOR = f"a deep bleed under {POOR_ML:.0f} mL could be missed: the signal is noisy or drifting"
 ALARM_SD = 4.3
 """A lesion reaches the usual threshold at about this many standard deviations of its volume."""
 
@@ -72,7 +73,8 @@ def track(models: Models, memory: Memory, checked: Checked) -> Iterator[Event]:
         yield electrode_event("changed", changed, models.setup.pattern, now)
 
     yield from findings.update(models, memory, detections)
-    _keep_up(models, memory)
+    _keep_up(memory)
+    yield from _sensitivity(models, memory)
 
 
 def _append(models: Models, memory: Memory, new: Bin) -> Match | None:
@@ -149,8 +151,8 @@ def _take_baseline(memory: Memory) -> None:
     findings.carry(memory, memory.baseline)
 
 
-def _keep_up(models: Models, memory: Memory) -> None:
-    """Improve a young baseline, replace a worn one, forget an old jump, and say what could be seen."""
+def _keep_up(memory: Memory) -> None:
+    """Improve a young baseline, replace a worn one, and forget an old jump."""
     baseline, last = memory.baseline, memory.history[-1]
     assert baseline is not None
     if baseline.segment == last.segment and baseline.end < last.end <= baseline.start + BASELINE_SECONDS:
@@ -163,10 +165,11 @@ def _keep_up(models: Models, memory: Memory) -> None:
     if sum(since_jump) >= JUMP_SECONDS:
         memory.before = None
 
-    recent = [each for each in memory.history if each.end > last.end - 600]
+
+def _sensitivity(models: Models, memory: Memory) -> Iterator[Event]:
+    now = memory.history[-1].end
+    recent = [each for each in memory.history if each.end > now - 2 * COMPARE_SECONDS]
     memory.smallest_ml = round(ALARM_SD * models.visible_ml(recent, memory.wander), 1)
-    if memory.smallest_ml < POOR_ML * (0.8 if memory.doubt else 1):
-        memory.doubt = ""
-    elif not memory.doubt:
-        memory.doubt_since = last.end
-        memory.doubt = f"a deep bleed under {POOR_ML:.0f} mL could be missed: the signal is noisy or drifting"
+    good = memory.smallest_ml < POOR_ML * (0.8 if memory.doubt else 1)
+    for event in technical.doubting(memory, "insensitive", "" if good else POOR, now, now):
+        yield replace(event, smallest_ml=memory.smallest_ml)

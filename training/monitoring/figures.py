@@ -52,6 +52,14 @@ def found_figures(trials: Sequence[Trial], label: str) -> dict[str, str]:
     }
 
 
+def compared_figures(trials: Sequence[Trial], label: str) -> dict[str, str]:
+    full = _full_size([each for each in trials if each.full])
+    medians = {
+        f"{label}{name[name.index(':') :]}": figure for name, figure in full.items() if "median" in name
+    }
+    return found_figures(trials, label) | medians
+
+
 def hour_figures(trials: Sequence[Trial]) -> dict[str, str]:
     """Of lesions that grow in an hour."""
     bleeds = [each for each in trials if _cause(each) == "bleed"]

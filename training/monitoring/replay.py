@@ -22,10 +22,13 @@ def models_for(tables: Tables, night: Night) -> Models:
 
 
 def replay(models: Models, night: Night, log_odds: list[float] | None = None) -> Iterator[Event]:
-    """The events of the night's still minutes. Frames are neither checked nor told from movement."""
+    """The events of the night's still minutes. Frames are neither checked nor told from movement.
+
+    `log_odds` gains those of each minute.
+    """
     spans, means = night.means(BIN_SECONDS)
     variances, kept = night.noise**2 / night.frames_in(spans), np.ones(night.pattern.channels, bool)
-    memory, poor = Memory(), False
+    memory = Memory()
     for (start, end, movements), ohms, variance in zip(
         spans.tolist(), means, variances.tolist(), strict=True
     ):
@@ -35,6 +38,3 @@ def replay(models: Models, night: Night, log_odds: list[float] | None = None) ->
         yield from tracking.track(models, memory, Checked(mean, kept, sudden=False))
         if log_odds is not None:
             log_odds.append(memory.log_odds)
-        was, poor = poor, bool(memory.doubt) and end - memory.doubt_since >= tracking.POOR_SECONDS
-        if poor and not was:
-            yield Event(event="alarm", cause="insensitive", seconds=end)

@@ -73,7 +73,11 @@ class Trial(NamedTuple):
 
 def calm(models: Models, subject: Subject, seed: Sequence[int], wander: float = 1.0) -> Calm:
     night = Night(subject.sleeper, models.setup.pattern, NIGHT_HOURS, seed=seed, wander=wander)
-    causes = [event.cause in FINDINGS for event in replay(models, night) if event.event == "alarm"]
+    return counted(subject, replay(models, night))
+
+
+def counted(subject: Subject, events: Iterator[Event]) -> Calm:
+    causes = [event.cause in FINDINGS for event in events if event.event == "alarm"]
     return Calm(subject.name, NIGHT_HOURS, sum(causes), len(causes) - sum(causes))
 
 
@@ -92,7 +96,9 @@ def lesion_night(models: Models, subject: Subject, site: Site, course: Course, s
     return Night(subject.sleeper, pattern, hours, seed=seed, growth=growth)
 
 
-def judged(subject: Subject, site: Site, growth: Growth, events: Iterator[Event]) -> Trial:
+def judged(
+    subject: Subject, site: Site, growth: Growth, events: Iterator[Event], to_full_size: bool = True
+) -> Trial:
     """Stops reading the events once it has what it needs."""
     alarm, full_size = None, growth.start_seconds + growth.seconds
     for event in events:
@@ -104,12 +110,21 @@ def judged(subject: Subject, site: Site, growth: Growth, events: Iterator[Event]
             and event.seconds > growth.start_seconds
         ):
             alarm = alarm or (event if event.event == "alarm" else None)
+            if alarm and not to_full_size:
+                break
             if alarm and event.seconds >= full_size + 120:
                 return Trial(subject.name, site, growth, alarm, event)
     return Trial(subject.name, site, growth, alarm, None)
 
 
-def trial(models: Models, subject: Subject, site: Site, course: Course, seed: Sequence[int]) -> Trial:
+def trial(
+    models: Models,
+    subject: Subject,
+    site: Site,
+    course: Course,
+    seed: Sequence[int],
+    to_full_size: bool = True,
+) -> Trial:
     night = lesion_night(models, subject, site, course, seed)
     assert night.growth
-    return judged(subject, site, night.growth, replay(models, night))
+    return judged(subject, site, night.growth, replay(models, night), to_full_size)

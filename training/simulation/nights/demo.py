@@ -23,10 +23,15 @@ def demo_night(
     tables = tables_of(bundle)
     if tables is None:
         raise InputError(f"the {bundle.manifest.name} model has no head to simulate a night on")
-    pattern = bundle.samples[0].pattern
-    pattern = pattern.select((pattern.hz == pattern.frequencies[-1]) & ~pattern.senses_driven)
+    pattern = sample_pattern(bundle)
     growth = None if bleed_at_hours is None else mean_bleed(tables, pattern, 3600 * bleed_at_hours)
     return Night(mean_sleeper(tables, pattern), pattern, hours, seed=seed, rate=rate, growth=growth).frames()
+
+
+def sample_pattern(bundle: Bundle) -> Pattern:
+    """The four-electrode channels of the bundle's first sample, at its highest frequency."""
+    pattern = bundle.samples[0].pattern
+    return pattern.select((pattern.hz == pattern.frequencies[-1]) & ~pattern.senses_driven)
 
 
 def mean_sleeper(tables: Tables, pattern: Pattern) -> Sleeper:
