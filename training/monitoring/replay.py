@@ -18,7 +18,7 @@ from stroke_eit.training.simulation.nights.night import AMPERES
 def models_for(tables: Tables, night: Night) -> Models:
     """They serve for every night of the same head."""
     origin = next(night.frames()).ohms.astype(np.float32)
-    return Models(tables, Setup(night.pattern, AMPERES, origin, float(np.mean(origin**2))))
+    return Models(tables, Setup(night.pattern, AMPERES, True, origin, float(np.mean(origin**2))))
 
 
 def replay(models: Models, night: Night, log_odds: list[float] | None = None) -> Iterator[Event]:
