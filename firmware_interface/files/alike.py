@@ -17,6 +17,7 @@ def alike(frames: Iterable[Frame]) -> Iterator[Frame]:
             "the channels change": (frame.pattern, np.iscomplexobj(frame.volts)),
             "the times start or stop": frame.seconds is None,
             "the current starts or stops being stated": frame.current_stated,
+            "emulation starts or stops": frame.emulated,
         }
         if traits != (first := first or traits):
             change = next(change for change in traits if traits[change] != first[change])

@@ -73,6 +73,7 @@ COLUMNS = (
 REQUIRED = ("source", "sink", "plus", "minus", "amperes", "volts")
 
 MAX_LINES_ABOVE = 100 + MAX_ELECTRODES
+EMULATED = "# emulated"
 NUMBERING = "# electrodes counter-clockwise from the nose:"
 PLACE = re.compile(
     r"# (reference )?electrode (\d{1,3}) at (-?\d+\.\d) (-?\d+\.\d) (-?\d+\.\d) mm(?:: ([\w%.~/-]+))?", re.I
@@ -96,6 +97,9 @@ class Header:
             return _columns(self.headings)
         except InputError as error:
             raise InputError(f"line {self.line}: {error}") from error
+
+    def emulated(self) -> bool:
+        return any(EMULATED in text.lower() for text in self.above)
 
     def ring(self) -> tuple[int, ...]:
         """The electrodes' numbers in order of position, if they are stated."""

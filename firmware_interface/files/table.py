@@ -167,6 +167,7 @@ def _starts(frames: NDArray[np.float64]) -> list[int]:
 def _frames(groups: Iterator[Rows], header: Header, columns: Columns, profile: Profile) -> Iterator[Frame]:
     """Every frame takes the first one's order of channels, so that all share its pattern."""
     pattern = first = None
+    emulated = header.emulated()
     for rows in groups:
         if pattern is None or first is None:
             first, pattern = rows.copy(), _pattern(rows, header, profile)
@@ -182,9 +183,9 @@ def _frames(groups: Iterator[Rows], header: Header, columns: Columns, profile: P
             seconds = float(start)
         if "amperes" in columns:
             np.negative(volts, volts, where=rows[:, AMPERES] < 0)
-            yield Frame(pattern, volts, np.abs(rows[:, AMPERES]), seconds)
+            yield Frame(pattern, volts, np.abs(rows[:, AMPERES]), seconds, emulated)
         else:
-            yield Frame(pattern, volts, profile.amperes_rms, seconds, current_stated=profile.current_stated)
+            yield Frame(pattern, volts, profile.amperes_rms, seconds, emulated, profile.current_stated)
 
 
 def _pattern(rows: Rows, header: Header, profile: Profile) -> Pattern:

@@ -7,7 +7,7 @@ import numpy as np
 
 from stroke_eit.errors import InputError
 from stroke_eit.firmware_interface.files.alike import alike
-from stroke_eit.firmware_interface.files.header import electrode_comments
+from stroke_eit.firmware_interface.files.header import EMULATED, electrode_comments
 from stroke_eit.firmware_interface.frame import Frame
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.firmware_interface.recording import SUFFIX
@@ -40,7 +40,8 @@ def _header(frame: Frame) -> str:
         "volts": True,
         "volts_imag": np.iscomplexobj(frame.volts),
     }
-    return "".join(electrode_comments(frame.pattern)) + ",".join(filter(present.get, present)) + "\n"
+    comments = f"{EMULATED}\n" * frame.emulated + "".join(electrode_comments(frame.pattern))
+    return comments + ",".join(filter(present.get, present)) + "\n"
 
 
 def _channel_cells(pattern: Pattern) -> list[str]:

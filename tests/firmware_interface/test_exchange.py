@@ -25,7 +25,7 @@ RECORDINGS = {
     "ring": [disc(RING, 1e-4 * n, 1 + 0.2j, seconds=1.7e9 + n / 3) for n in (1, 2, 3)],
     "layout": [Frame(HEAD, np.where(np.arange(9) == 4, np.nan, 0.1), np.arange(1, 10) / 1e4)],
     "no current": [disc(Pattern.skip(8), current_stated=False)] * 2,
-    "square": [disc(Pattern.skip(5), scale=n) for n in range(1, 11)],
+    "square": [disc(Pattern.skip(5), scale=n, emulated=True) for n in range(1, 11)],
 }
 
 
@@ -39,6 +39,7 @@ def test_every_format_reads_back_what_was_written(tmp_path, name, suffix):
             ours.seconds,
             ours.current_stated,
         )
+        assert again.emulated == ours.emulated
         np.testing.assert_equal([again.volts, again.ohms], [ours.volts, ours.ohms])
     assert path.stat().st_mode & 0o777 == 0o600
 
@@ -56,7 +57,7 @@ def test_no_chain_of_conversions_states_a_current_but_a_profile_does(tmp_path):
 
 @pytest.mark.parametrize("suffix", [".csv", ".mat", ".npz"])
 def test_a_table_refuses_frames_that_it_would_flatten(tmp_path, suffix):
-    for other in disc(current_stated=False), disc(seconds=1), disc(RING):
+    for other in disc(current_stated=False), disc(seconds=1), disc(emulated=True), disc(RING):
         with pytest.raises(InputError, match=r"at frame 2, which only a \.seit"):
             write(tmp_path / f"a{suffix}", [disc(), other])
     assert not list(tmp_path.iterdir())
