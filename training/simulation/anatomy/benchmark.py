@@ -2,7 +2,7 @@
 
     python -m stroke_eit.training.simulation.anatomy.benchmark HEADS CACHE [building|test]
 
-Electrodes 0-15 are the belt, and 16-48 the cap with its reference. docs/simulate.md gives the population.
+Electrodes 0-15 are the belt, and 16-48 the cap with its reference. docs/anatomy.md gives the population.
 """
 
 import sys
@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from scipy.spatial.transform import Rotation
+from stroke_eit.training.simulation.head.lesions import Lesion
 
 from stroke_eit import atomic
 from stroke_eit.arrays import Mask, Reals
@@ -25,8 +25,8 @@ from stroke_eit.firmware_interface.cap import CAP_NAMES
 from stroke_eit.firmware_interface.layout import Layout
 from stroke_eit.training.simulation.anatomy.fields import Blocks, Fields
 from stroke_eit.training.simulation.anatomy.head import Head
-from stroke_eit.training.simulation.anatomy.lesions import Lesion
 from stroke_eit.training.simulation.anatomy.tissues import TISSUES
+from stroke_eit.training.simulation.devices import REFERENCE, misplaced
 
 VERSION = 1
 SPLITS = {"building": ((1, 2, 5, 6, 8, 11, 14), 2), "test": ((3, 10, 16), 8)}
@@ -36,9 +36,8 @@ BELT, CAP = slice(0, 16), slice(16, 49)
 DEEP_MM = 23, 16, -5
 LOBAR_MM = (26, 47, 13), (32, -27, 21), (22, -50, -3), (42, 0, -15)
 SITE_SD_MM = 3.0
+BLOOD = 0.7
 LESIONS = ("bleed", 10), ("bleed", 30), ("displacing", 10), ("displacing", 30), ("ischemia", 60)
-MISPLACEMENT_MM = 1.8
-TURN = 0.03
 BLOCK_MM = 12
 
 
@@ -112,14 +111,14 @@ def _cap(folder: Path, name: str) -> Reals:
     if (path := folder / f"{name}_2mm.npz").exists():
         with np.load(path) as file:
             return file["places_mm"][CAP]
-    return Layout.from_names([*CAP_NAMES, "NFpz"]).array_mm
+    return Layout.from_names([*CAP_NAMES, REFERENCE]).array_mm
 
 
 def _solve(head: Head, cap_mm: Reals, site: int, rng: Generator) -> dict[str, Any]:
     scalp, csf, grey, white = rng.uniform([0.3, 1.6, 0.2, 0.45], [0.5, 1.8, 0.35, 0.65])
     conductivity = [scalp, np.exp(rng.uniform(*np.log([0.008, 0.025]))), csf, grey, white * grey]
     places = np.vstack([misplaced(head, meant, rng) for meant in (head.belt(), head.on_skin(cap_mm))])
-    solved = head.solve(places, dict(zip(TISSUES[:5], conductivity, strict=True)))
+    solved = head.solve(places, dict(zip(TISSUES, [*conductivity, BLOOD], strict=True)))
 
     blocks = {tissue: solved.blocks(tissue, BLOCK_MM) for tissue in TISSUES[:5]}
     lesions = [*_lesions(solved, DEEP_MM, rng), *_lesions(solved, LOBAR_MM[site % len(LOBAR_MM)], rng)]
@@ -141,12 +140,6 @@ def _solve(head: Head, cap_mm: Reals, site: int, rng: Generator) -> dict[str, An
     for tissue, (centres, ml, slopes) in blocks.items():
         arrays |= {f"{tissue}_centres_mm": centres, f"{tissue}_ml": ml, f"{tissue}_slopes": slopes[:, a, b]}
     return arrays
-
-
-def misplaced(head: Head, places_mm: Reals, rng: Generator) -> Reals:
-    """Where a layout's electrodes really land: all turned a little, and each a little off."""
-    turned = Rotation.from_rotvec(rng.normal(0, TURN, 3)).apply(places_mm)
-    return head.on_skin(turned + rng.normal(0, MISPLACEMENT_MM, turned.shape))
 
 
 def _lesions(solved: Fields, site_mm: tuple[int, int, int], rng: Generator) -> list[tuple[Lesion, Reals]]:

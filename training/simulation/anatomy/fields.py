@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from stroke_eit.training.simulation.head.lesions import Lesion
+from stroke_eit.training.simulation.head.spectra import load_spectra
 
 from stroke_eit.arrays import Floats, Indices, Reals, Singles
 from stroke_eit.training.simulation.anatomy.body import Body
-from stroke_eit.training.simulation.anatomy.lesions import ISCHEMIA, Lesion, with_lesion
+from stroke_eit.training.simulation.anatomy.lesions import ISCHEMIA, with_lesion
 from stroke_eit.training.simulation.anatomy.multigrid import LANES, Multigrid
 from stroke_eit.training.simulation.anatomy.tissues import TISSUES, label_of
 
@@ -85,13 +87,14 @@ class Fields:
             slopes[k] = -self._power(edges[own], siemens[own])
         return Blocks(np.column_stack(moments) / volumes[:, None], volumes, slopes)
 
-    def change(self, lesion: Lesion, ischemia: float = ISCHEMIA) -> Reals:
+    def change(self, lesion: Lesion, hz: float | None = None) -> Reals:
         """What a lesion adds to `resistance`, in full and not only to first order.
 
-        `ischemia` is the share of its conductivity that ischemic brain keeps. With U the fields, and dA the
-        change of the network's matrix, this is -U' dA U + (dA U)' (A + dA)^-1 (dA U).
+        Ischemia leaves the share of conductivity that the tissue spectra give at `hz`, or else 0.6.
+        With U the fields and dA the change of the network's matrix, this is
+        -U' dA U + (dA U)' (A + dA)^-1 (dA U).
         """
-        graph = self._body.graph
+        graph, ischemia = self._body.graph, ISCHEMIA if hz is None else load_spectra().at(hz)["ischemia"]
         siemens = self._body.conductances(with_lesion(self._body, self._conductivity, lesion, ischemia))
         edges = np.flatnonzero(siemens != self._siemens)
         if not len(edges):

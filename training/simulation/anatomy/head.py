@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
+from stroke_eit.training.simulation.head.spectra import HIGH_HZ
 
 from stroke_eit.arrays import Reals
 from stroke_eit.errors import InputError
@@ -16,7 +17,7 @@ from stroke_eit.training.simulation.anatomy.fields import Fields
 from stroke_eit.training.simulation.anatomy.frame import head_frame
 from stroke_eit.training.simulation.anatomy.skin import as_places
 from stroke_eit.training.simulation.anatomy.tetrahedra import mesh_body, read_mesh
-from stroke_eit.training.simulation.anatomy.tissues import Numbering, by_label, renumbered
+from stroke_eit.training.simulation.anatomy.tissues import Numbering, by_label, renumbered, usual
 from stroke_eit.training.simulation.anatomy.voxels import read_volume, voxel_body
 
 VOLUMES = ".nii", ".nii.gz", ".mgz", ".mgh", ".img", ".hdr"
@@ -26,9 +27,10 @@ BELT_HEIGHT_MM = 13.0
 class Head:
     """A head of scalp, skull, CSF, grey and white matter, and perhaps blood. Lengths are in millimetres.
 
-    Example:
-        >>> head = Head.load("subject.nii.gz").in_head_frame()
-        >>> ohms = head.resistance(head.belt(16), {"skull": 0.02})
+    Examples
+    --------
+    >>> head = Head.load("subject.nii.gz").in_head_frame()  # doctest: +SKIP
+    >>> ohms = head.resistance(head.belt(16), {"skull": 0.02})  # doctest: +SKIP
     """
 
     def __init__(self, body: Body) -> None:
@@ -38,13 +40,18 @@ class Head:
     def load(cls, path: str | PathLike[str], labels: Numbering | None = None) -> Head:
         """Read a labelled NIfTI volume, of any orientation and voxel size, or a mesh that meshio reads.
 
-        Args:
-            path: The file. Its coordinates are millimetres.
-            labels: Each tissue's number or numbers, such as `{"scalp": 5, "skull": [4, 7], ...}`, with
-                `"air"` for cavities. By default 1 to 6 are scalp, skull, csf, grey, white and blood.
+        Parameters
+        ----------
+        path
+            The file. Its coordinates are millimetres.
+        labels
+            Each tissue's number or numbers, such as `{"scalp": 5, "skull": [4, 7], ...}`, with `"air"` for
+            cavities. By default 1 to 6 are scalp, skull, csf, grey, white and blood.
 
-        Raises:
-            InputError: The file cannot be read, or does not hold a head.
+        Raises
+        ------
+        InputError
+            If the file cannot be read, or does not hold a head.
         """
         path = Path(path)
         try:
@@ -72,16 +79,22 @@ class Head:
         points, corners = np.asarray(points_mm, float), np.asarray(tetrahedra, np.intp)
         return cls(mesh_body(points, corners, renumbered(np.ravel(tissues), labels)))
 
+    def conductivity(self, hz: float = HIGH_HZ) -> dict[str, float]:
+        """Each tissue's usual S/m at that frequency, from the tissue spectra."""
+        return usual(hz)
+
     def resistance(self, places_mm: ArrayLike, conductivity: Mapping[str, float] | None = None) -> Reals:
         """The (electrodes, electrodes) matrix R, in ohms.
 
         One ampere from a to b gives U(c) - U(d) = R[a, c] - R[a, d] - R[b, c] + R[b, d]. An electrode is a
         Gaussian pad of 2.5 mm sd with no contact impedance, so sense on no driven electrode.
 
-        Args:
-            places_mm: (electrodes, 3), in the head's own coordinates and within 10 mm of the skin.
-            conductivity: S/m by tissue. The defaults are scalp 0.4, skull 0.012, csf 1.7, grey 0.28,
-                white 0.15 and blood 0.7.
+        Parameters
+        ----------
+        places_mm
+            (electrodes, 3), in the head's own coordinates and within 10 mm of the skin.
+        conductivity
+            S/m by tissue, such as `{"skull": 0.02}`. Any that is left out has its usual value at 2 kHz.
         """
         return self.solve(places_mm, conductivity).resistance
 

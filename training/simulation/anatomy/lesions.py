@@ -1,8 +1,7 @@
 """Lesions that follow a head's own tissues. Places are in the head frame."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from stroke_eit.training.simulation.head.lesions import Lesion
 
 from stroke_eit.arrays import Indices, Singles
 from stroke_eit.errors import InputError
@@ -11,29 +10,23 @@ from stroke_eit.training.simulation.anatomy.tissues import BLOOD, CSF, GREY, WHI
 
 KINDS = "bleed", "displacing", "ischemia"
 ISCHEMIA = 0.6
+"""The share of its conductivity that ischemic brain keeps in the benchmarks."""
 DISPLACED = 0.5
 """The volume of CSF that a displacing bleed drives out, as a share of its own."""
 DISPLACED_MM = 40.0
 """The share of the CSF that gives way to grey matter falls by 1/e over this distance."""
 
 
-@dataclass(frozen=True)
-class Lesion:
-    kind: str
-    ml: float
-    centre_mm: tuple[float, float, float]
-
-
-def with_lesion(body: Body, conductivity: Singles, lesion: Lesion, ischemia: float = ISCHEMIA) -> Singles:
+def with_lesion(body: Body, conductivity: Singles, lesion: Lesion, ischemia: float) -> Singles:
     """The S/m of each element. The lesion takes the nearest grey and white matter of its hemisphere."""
     if lesion.kind not in KINDS:
-        raise InputError(f"there is no lesion {lesion.kind!r}: choose from {', '.join(KINDS)}")
+        raise InputError(f"this head takes no lesion {lesion.kind!r}: choose from {', '.join(KINDS)}")
     labels, centre = body.labels[body.inside], np.asarray(lesion.centre_mm, np.float32)
     offsets = body.inside_mm - centre
     distances = np.sqrt(np.einsum("nk,nk->n", offsets, offsets))
     nearest = distances.argmin()
     if not distances[nearest] <= 2 + 10 * np.cbrt(body.inside_ml[nearest]):
-        place = ", ".join(f"{x:g}" for x in lesion.centre_mm)
+        place = ", ".join(f"{x:g}" for x in centre)
         raise InputError(f"the lesion's centre ({place}) is {distances[nearest]:.0f} mm outside the brain")
     brain = np.flatnonzero(((labels == GREY) | (labels == WHITE)) & (body.inside_mm[:, 0] * centre[0] >= 0))
     if not 0 < lesion.ml < (room := body.inside_ml[brain].sum()):

@@ -8,6 +8,7 @@ really is: at the mean over its voxels, weighted by their conductivity. Flat lay
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import nibabel
 import numpy as np
@@ -39,9 +40,9 @@ PATHS = np.array([np.flatnonzero(CORNERS[:, axis] == 0) for axis in range(3)])
 def read_volume(path: Path) -> tuple[np.ndarray, Reals]:
     """A volume's numbers, and the matrix that takes their indices to the file's coordinates."""
     try:
-        image = nibabel.load(path)
-        assert isinstance(image, nibabel.spatialimages.SpatialImage), "it holds no volume"
-        assert np.prod(image.shape, dtype=float) <= MAX_VOXELS, f"it has over {MAX_VOXELS} voxels"
+        image: Any = nibabel.load(path)
+        if np.prod(image.shape, dtype=float) > MAX_VOXELS:
+            raise ValueError(f"it has over {MAX_VOXELS} voxels")
         return np.asarray(image.dataobj), image.affine
     except Exception as error:  # nibabel, gzip and zlib fail in many ways, which all mean the same
         raise InputError(f"it cannot be read as a volume: {error}") from error
