@@ -5,14 +5,14 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 from scipy.sparse.csgraph import connected_components
-from stroke_eit.training.simulation.head.lesions import Lesion
-from stroke_eit.training.simulation.head.spectra import TISSUES
 
 from stroke_eit import Profile, load_profile
 from stroke_eit.cli import main
 from stroke_eit.training.simulation.design.observer import Bleeds, Observer, smallest_ml
 from stroke_eit.training.simulation.devices import DEVICES, pattern_of, places_on
+from stroke_eit.training.simulation.head.lesions import Lesion
 from stroke_eit.training.simulation.head.population import mean_head
+from stroke_eit.training.simulation.head.spectra import TISSUES
 
 BELT = pattern_of(DEVICES["head"])
 

@@ -2,12 +2,12 @@ import nibabel
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from stroke_eit.training.simulation.head.spectra import load_spectra
 
 import stroke_eit
 from stroke_eit.cli import main
 from stroke_eit.firmware_interface.cap import cap_pattern
 from stroke_eit.training.simulation.devices import readings
+from stroke_eit.training.simulation.head.spectra import load_spectra
 from tests.training.anatomy.spheres import SIGMA, volume
 
 BLEED = "30@-25,10,5"

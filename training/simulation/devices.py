@@ -6,9 +6,6 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
-from stroke_eit.training.simulation.head.layered import LayeredHead
-from stroke_eit.training.simulation.head.spectra import HIGH_HZ
-from stroke_eit.training.simulation.head.wearing import MISPLACEMENT_MM, TURN
 
 from stroke_eit.arrays import Floats, Reals
 from stroke_eit.errors import InputError
@@ -17,6 +14,9 @@ from stroke_eit.firmware_interface.montage import standard_place_mm
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.firmware_interface.profile import Profile
 from stroke_eit.training.simulation.anatomy.head import Head
+from stroke_eit.training.simulation.head.layered import LayeredHead
+from stroke_eit.training.simulation.head.spectra import HIGH_HZ
+from stroke_eit.training.simulation.head.wearing import MISPLACEMENT_MM, TURN
 
 AnyHead = Head | LayeredHead
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from stroke_eit.training.simulation.head.lesions import Lesion
 
 from stroke_eit.arrays import Reals
 from stroke_eit.edge.scans.reciprocity import rms
@@ -13,6 +12,7 @@ from stroke_eit.errors import InputError
 from stroke_eit.firmware_interface.frame import Frame
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.training.simulation.devices import AnyHead, readings
+from stroke_eit.training.simulation.head.lesions import Lesion
 from stroke_eit.training.simulation.nights import Growth, Night, Sleeper
 
 CONTACT_OHMS = 1000.0

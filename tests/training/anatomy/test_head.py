@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from nibabel.affines import apply_affine, from_matvec
 from scipy.spatial.transform import Rotation
-from stroke_eit.training.simulation.head.lesions import Lesion
 
 from stroke_eit import Head, InputError
 from stroke_eit.training.simulation.anatomy.frame import BRAIN_AXES
+from stroke_eit.training.simulation.head.lesions import Lesion
 from tests.training.anatomy.spheres import PLACES_MM, SIGMA, exact, mesh, miss, volume
 
 LABELS, AFFINE = volume()

@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from stroke_eit.training.simulation.head.lesions import Lesion
 
 from stroke_eit import atomic
 from stroke_eit.arrays import Mask, Reals
@@ -27,6 +26,7 @@ from stroke_eit.training.simulation.anatomy.fields import Blocks, Fields
 from stroke_eit.training.simulation.anatomy.head import Head
 from stroke_eit.training.simulation.anatomy.tissues import TISSUES
 from stroke_eit.training.simulation.devices import REFERENCE, misplaced
+from stroke_eit.training.simulation.head.lesions import Lesion
 
 VERSION = 1
 SPLITS = {"building": ((1, 2, 5, 6, 8, 11, 14), 2), "test": ((3, 10, 16), 8)}

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from stroke_eit.training.simulation.head.lesions import Lesion
-from stroke_eit.training.simulation.head.spectra import load_spectra
 
 from stroke_eit.arrays import Floats, Indices, Reals, Singles
 from stroke_eit.training.simulation.anatomy.body import Body
 from stroke_eit.training.simulation.anatomy.lesions import ISCHEMIA, with_lesion
 from stroke_eit.training.simulation.anatomy.multigrid import LANES, Multigrid
 from stroke_eit.training.simulation.anatomy.tissues import TISSUES, label_of
+from stroke_eit.training.simulation.head.lesions import Lesion
+from stroke_eit.training.simulation.head.spectra import load_spectra
 
 TOLERANCE = 3e-3
 LESION_TOLERANCE = 0.15

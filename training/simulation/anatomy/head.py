@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from stroke_eit.training.simulation.head.spectra import HIGH_HZ
 
 from stroke_eit.arrays import Reals
 from stroke_eit.errors import InputError
@@ -19,6 +18,7 @@ from stroke_eit.training.simulation.anatomy.skin import as_places
 from stroke_eit.training.simulation.anatomy.tetrahedra import mesh_body, read_mesh
 from stroke_eit.training.simulation.anatomy.tissues import Numbering, by_label, renumbered, usual
 from stroke_eit.training.simulation.anatomy.voxels import read_volume, voxel_body
+from stroke_eit.training.simulation.head.spectra import HIGH_HZ
 
 VOLUMES = ".nii", ".nii.gz", ".mgz", ".mgh", ".img", ".hdr"
 BELT_HEIGHT_MM = 13.0

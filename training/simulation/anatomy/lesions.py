@@ -1,12 +1,12 @@
 """Lesions that follow a head's own tissues. Places are in the head frame."""
 
 import numpy as np
-from stroke_eit.training.simulation.head.lesions import Lesion
 
 from stroke_eit.arrays import Indices, Singles
 from stroke_eit.errors import InputError
 from stroke_eit.training.simulation.anatomy.body import Body
 from stroke_eit.training.simulation.anatomy.tissues import BLOOD, CSF, GREY, WHITE
+from stroke_eit.training.simulation.head.lesions import Lesion
 
 KINDS = "bleed", "displacing", "ischemia"
 ISCHEMIA = 0.6

@@ -5,10 +5,10 @@ from numbers import Real
 
 import numpy as np
 from numpy.typing import NDArray
-from stroke_eit.training.simulation.head.spectra import HIGH_HZ, load_spectra
 
 from stroke_eit.arrays import Singles
 from stroke_eit.errors import InputError
+from stroke_eit.training.simulation.head.spectra import HIGH_HZ, load_spectra
 
 TISSUES = "scalp", "skull", "csf", "grey", "white", "blood"
 AIR, SCALP, SKULL, CSF, GREY, WHITE, BLOOD = range(7)

@@ -10,14 +10,14 @@ from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr, ndtri
-from stroke_eit.training.simulation.head.lesions import Lesion
-from stroke_eit.training.simulation.head.wearing import MISPLACEMENT_MM
 
 from stroke_eit.arrays import Reals
 from stroke_eit.edge.scans.reciprocity import rms
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.training.simulation.devices import misplaced, places_on, readings
+from stroke_eit.training.simulation.head.lesions import Lesion
 from stroke_eit.training.simulation.head.population import draw_head, mean_head
+from stroke_eit.training.simulation.head.wearing import MISPLACEMENT_MM
 
 FOUND, FALSE_ALARMS = 0.9, 0.02
 SEPARATION = ndtri(FOUND) - ndtri(FALSE_ALARMS)
