@@ -22,6 +22,7 @@ from stroke_eit.training.simulation.head.wearing import Headgear, directions, el
 COVERS_ML = 10
 FAINT_ISCHEMIA_ML = 30  # changes a scan no more than a bleed of 5 mL does
 WHOLE_RANGE = (26, 82)
+USUAL_RANGE = (47, 66)  # a reference beside a driven electrode costs a frame of 60 dB about 10 dB
 TAUGHT_AXES = 10  # of the lesion's own signal, which the network also learns to estimate
 LOSSES = 6  # places where a layout's electrodes are lost; each needs its own extractor
 
@@ -52,6 +53,8 @@ class Conditions:
     hard: float = 0.0
     unusual: float = 0.0
     """The share of devices and of drifts that go beyond the benchmark's."""
+    unforeseen: bool = False
+    """Whether heads also differ in ways that the population lacks."""
     low: bool = False
     """Whether a mode with one frequency has the low one."""
     vhed: bool = True
@@ -83,7 +86,8 @@ def conditions_of(condition: str, mode: Mode, rng: Generator) -> Iterator[Condit
         snr_db=WHOLE_RANGE,
         over_lesion=False,
         hard=0.2,
-        unusual=0.12,
+        unusual=0.25 if mode == "two_frequency" else 0.12,
+        unforeseen=not change,
         faint_ischemia_ml=FAINT_ISCHEMIA_ML * change,
     )
 
@@ -91,15 +95,15 @@ def conditions_of(condition: str, mode: Mode, rng: Generator) -> Iterator[Condit
         return replace(conditions, pattern=rng.choice(3, p=[0.8, 0.14, 0.06]), low=rng.random() < 0.3)
 
     if condition == "calibration":
-        # Clearing is decided near 60 dB, so that is where most rows go.
-        for snr_db in [WHOLE_RANGE] * 3 + [(52, 68)] * 3 * change:
+        # Most rows go where clearing is hardest won.
+        for snr_db in [WHOLE_RANGE] * 3 + [USUAL_RANGE] * 3 * change:
             yield varied(replace(usual, cases=15, snr_db=snr_db))
         for lost in 1, 2:
             yield replace(usual, cases=12, lost=lost)
             yield replace(usual, cases=12 + 12 * change, lost=lost, over_lesion=True)
         return
     for _ in range(12):
-        rows = replace(usual, cases=9, snr_db=WHOLE_RANGE if rng.random() < 0.4 else (52, 68))
+        rows = replace(usual, cases=9, snr_db=WHOLE_RANGE if rng.random() < 0.4 else USUAL_RANGE)
         lost = rng.choice(3, p=[0.86, 0.06, 0.08])
         # VHED costs more than all the rest, learning included.
         yield (
@@ -114,7 +118,15 @@ def cases_under(
 ) -> Cases:
     c = conditions
     return draw_cases(
-        heads, hardware.headgear, mode, c.cases, rng, hard=c.hard, restless=c.unusual, low=c.low
+        heads,
+        hardware.headgear,
+        mode,
+        c.cases,
+        rng,
+        hard=c.hard,
+        restless=c.unusual,
+        unforeseen=c.unforeseen,
+        low=c.low,
     )
 
 
@@ -126,7 +138,7 @@ def measure(
     device = FrontEndErrors.draw(rng, electrode_count(hardware.headgear), rows, conditions.unusual)
     snr_db = rng.uniform(*conditions.snr_db, rows)
     # A gain is the same at every frequency, unless the device is unusual.
-    devices = [device, *(device.drifted(rng, 0) for _ in cases.hz[1:])]
+    devices = [device, *(device.at_another_frequency(rng) for _ in cases.hz[1:])]
 
     def read(scans: Singles, devices: list[FrontEndErrors]) -> Singles:
         return np.stack(

@@ -55,9 +55,9 @@ WIDTH_AND_DEPTH: dict[Mode, tuple[int, int]] = {
 }
 ANY_HZ, HIGH_HZ, LOW_HZ = (5.0, 1e5), (1e3, 1e5), (5.0, 100.0)
 SNR_BANDS: dict[Mode, tuple[float, ...]] = {
-    "single": (22, 42, 54),
-    "two_frequency": (22, 42, 54, 66),
-    "change": (26, 42, 50, 56, 64),
+    "single": (22, 42, 55),
+    "two_frequency": (22, 42, 55, 66),
+    "change": (26, 40, 47, 53, 57, 64),
 }
 FITTING_SHARDS = 30
 

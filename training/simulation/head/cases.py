@@ -15,6 +15,7 @@ from stroke_eit.training.simulation.head.splits import LESIONS, Heads, transfer
 from stroke_eit.training.simulation.head.wearing import Headgear, mirror_order
 
 TISSUE_DRIFT = 0.01
+UNFORESEEN_ML = 50.0
 DISPLACING, MOST_DISPLACED = 0.6, 0.75  # the share of bleeds that drive out CSF, and the most of their volume
 _KINDS = np.array(LESIONS)
 _ISCHEMIA, _BLEEDS, _HARD = (
@@ -56,12 +57,14 @@ def draw_cases(
     *,
     hard: float = 0.0,
     restless: float = 0.0,
+    unforeseen: bool = False,
     low: bool = False,
 ) -> Cases:
     """`each` cases of every head, with the classes in turn.
 
     `hard` is the share of bleeds that are hard, and `restless` that of heads which drift in more ways than
-    the benchmark's. A mode with one frequency has the high one, unless it is `low`.
+    the benchmark's. A mode with one frequency has the high one, unless it is `low`. `unforeseen` adds what
+    the population lacks.
     """
     count = len(heads["healthy"])
     head = rng.permutation(count).repeat(each)
@@ -76,11 +79,14 @@ def draw_cases(
     lesion += (share[:, None] * heads["displaced"][head, which])[:, None]
     lesion[label == NONE] = 0
     healthy, centre = heads["healthy"][head[:, None], bands], heads["centre"][head, which]
+    order = mirror_order(headgear)
+    if unforeseen:
+        healthy += _unforeseen(heads, head, bands, order, rng)
     scan = healthy + lesion
     if mode == "change":
         scan[:, 0] += drifts(heads, head, int(low), restless, rng)
 
-    if (order := mirror_order(headgear)) is not None and rng.random() < 0.5:
+    if order is not None and rng.random() < 0.5:
         pairs, centre[:, 0] = mirrored_pairs(order), -centre[:, 0]
         healthy, lesion, scan = (rows.take(pairs, axis=2) for rows in (healthy, lesion, scan))
     return Cases(
@@ -95,6 +101,23 @@ def draw_cases(
         healthy if mode == "change" else None,
         tuple((HIGH_HZ, LOW_HZ)[band] for band in bands),
     )
+
+
+def _unforeseen(
+    heads: Heads, head: Indices, bands: Indices, order: Indices | None, rng: Generator
+) -> Singles:
+    """Patches of brain that conduct more or less, alike on both sides.
+
+    Real heads differ from the population in ways that it cannot know. Without these, a network finds
+    lesions in one scan by a likeness to the population that no person has.
+    """
+    total = np.zeros((len(head), len(bands), heads["healthy"].shape[2]), np.float32)
+    for which in rng.integers(len(LESIONS), size=(3, len(head))):
+        times = (
+            np.float32(UNFORESEEN_ML) * rng.standard_normal(len(head), np.float32) / heads["ml"][head, which]
+        )
+        total += times[:, None, None] * heads["lesion"][head[:, None], bands, which[:, None]]
+    return total / 2 if order is None else (total + total.take(mirrored_pairs(order), axis=2)) / 2
 
 
 def drifts(heads: Heads, head: Indices, band: int, restless: float, rng: Generator) -> Singles:

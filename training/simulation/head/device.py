@@ -1,7 +1,7 @@
 """The errors of a front end."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.random import Generator
@@ -13,6 +13,7 @@ from stroke_eit.firmware_interface.pattern import Pattern
 
 GAIN = 0.002
 REFERENCE = 0.6  # the sd of a reference electrode's potential, over the frame's rms; as in the UCL mean
+STRAY = 0.04  # the most that gains differ between frequencies, as an sd
 FLAWED = 0.15  # the share of unusual devices that have each of the rarer flaws
 
 
@@ -47,7 +48,7 @@ class FrontEndErrors:
         return cls(unusual, sense, reference, others, texture, flaws.astype(np.float32))
 
     def drifted(self, rng: Generator, sd: float) -> "FrontEndErrors":
-        """The same devices at another time or frequency. Gains change by `sd`, unless they are unusual."""
+        """The same devices at another time. Gains change by `sd`, unless they are unusual."""
         drift, electrodes = (
             np.float32(sd) * rng.standard_normal(self.sense.shape, np.float32),
             self.sense.shape[1],
@@ -61,6 +62,15 @@ class FrontEndErrors:
         others[rows, :2, alone] += sizes[1:, :, 0].T
         overall = 1 + _errors(rng, 2 * GAIN, self.unusual, 1)
         return replace(self, sense=self.sense + drift, others=others, texture=self.texture * overall)
+
+    def at_another_frequency(self, rng: Generator) -> "FrontEndErrors":
+        """Unusual devices differ. Stray capacitance takes the UCL mean from 1% off reciprocal to 6%."""
+        other, stray = self.drifted(rng, 0), rng.random((self.unusual, 1), np.float32) ** 2
+        normal = partial(rng.standard_normal, dtype=np.float32)
+        other.sense[: self.unusual] += STRAY * stray * normal(other.others[:, 0].shape)
+        other.others[:, :2] += STRAY * stray[:, None] * normal(other.others[:, :2].shape)
+        other.texture[:] *= 1 + STRAY / 2 * stray * normal(other.texture.shape)
+        return other
 
     def read(self, rng: Generator, pattern: Pattern, scans: Singles, snr_db: Reals | float) -> Singles:
         """(batch, pairs) to (batch, channels), with the same noise on every channel."""
