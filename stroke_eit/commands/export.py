@@ -5,7 +5,7 @@ import click
 from stroke_eit import options
 from stroke_eit.edge.models import DEFAULT_MODEL
 from stroke_eit.edge.verdicts.bundle import SUFFIX
-from stroke_eit.export.bundling import make_bundle
+from stroke_eit.export.bundling import complete_card, make_bundle
 from stroke_eit.training.learning.recipe import RECIPES
 from stroke_eit.training.learning.trained import Trained
 
@@ -17,5 +17,8 @@ from stroke_eit.training.learning.trained import Trained
 def command(model: str, int8: bool, build: Path) -> None:
     """Write the trained model as a bundle, once its ONNX and TFLite networks are shown to match torch."""
     path = build / (model + "-int8" * int8 + SUFFIX)
-    make_bundle(Trained.load(build / "train" / model), int8).save(path)
+    folder = build / "train" / model
+    bundle = make_bundle(Trained.load(folder), int8)
+    bundle.save(path)
+    complete_card(bundle, folder)
     click.echo(f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB). Use it with --model {path}")

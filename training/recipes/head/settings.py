@@ -133,4 +133,7 @@ def fit_head_body(heads: Heads, headgear: Headgear, rng: Generator) -> Body:
     bleeds = (lesions + displaced)[:, ~ischemic][::3].reshape(-1, pairs)
     changes = drifts(heads, everyone, 0, 0.2, rng) / pool.sizes[:, :1] + lesions[:, 0]
     scans = (heads["healthy"] + heads["lesion"][:, :, 0]).reshape(-1, pairs)
-    return fit_body(electrode_count(headgear), *map(pool.mirrored, (scans, bleeds, changes)))
+    tables = map(pool.mirrored, (scans, bleeds, changes))
+    if isinstance(headgear, int):  # the population is wide already, and a tank must not pass for a head
+        return fit_body(headgear, *tables, widening=1.0, scan_floor=0.003)
+    return fit_body(headgear.electrodes, *tables)

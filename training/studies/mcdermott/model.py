@@ -15,9 +15,11 @@ from torch import Tensor
 from stroke_eit.edge.features.raw import SKIP_2, RawFeatures
 from stroke_eit.edge.scans.channels import usable
 from stroke_eit.edge.scans.faults import Limits
+from stroke_eit.edge.scans.reciprocity import design
 from stroke_eit.edge.verdicts.manifest import Manifest, ModeSettings, Origin
 from stroke_eit.edge.verdicts.samples import Sample
 from stroke_eit.edge.verdicts.verdict import BLEED, NONE
+from stroke_eit.training.learning.body import fit_body
 from stroke_eit.training.learning.calibration import calibrate
 from stroke_eit.training.learning.card import results_table
 from stroke_eit.training.learning.examples import Examples
@@ -78,12 +80,19 @@ def svm_model(size: str, load: Load) -> Iterator[Trained | str]:
         for name, rows in tests.items()
     }
     settings = ModeSettings(hz=(HZ_RANGE,), covers_ml=30, calibration=calibration, metrics={"tests": results})
+    healthy, bleeds = (
+        load("train")[name] @ np.linalg.pinv(design(SKIP_2)).T for name in ("healthy", "bleeds")
+    )
+    scans, changes = (
+        each.reshape(-1, each.shape[-1]) for each in (healthy, bleeds - healthy[:, :, None, None])
+    )
     manifest = Manifest(
         name="svm",
         purpose="phantom",
         limits=LIMITS,
         features=FEATURES,
         modes={"single": settings},
+        body=fit_body(16, scans, changes, kind="two-layer phantom", tank_misfit=None, scale_margin=10),
         origin=Origin(recipe="mcdermott", size=size, seed=0),
     )
     yield Trained(manifest, {"single": network}, {"single": held_out[::10]}, list(_candidates(load)))
