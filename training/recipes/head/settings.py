@@ -21,7 +21,8 @@ from stroke_eit.training.simulation.head.splits import LESIONS, Heads
 from stroke_eit.training.simulation.head.wearing import Headgear, electrode_count, mirror_order
 
 UNFORESEEN = 2.0  # times the error of the predicted slopes on simulated heads, as allowed for on people
-ROUGHNESS = 3e-4  # of the rms, on every pair: what the heads of a finite sample do not span
+# Of the rms, on every pair: what the simulated heads do not span. A cap's many pairs leave more unspanned.
+RING_ROUGHNESS, CAP_ROUGHNESS = 3e-4, 2e-3
 RIDGE = 1e-3
 MOST_ROWS = 12_000
 
@@ -50,7 +51,8 @@ def fit_features(heads: Heads, headgear: Headgear, standard: Pattern, rng: Gener
     pairs, rank, everyone = len(pool.mean), n * (n - 3) // 2 - 1, np.arange(len(pool.sizes))
     axes = pool.axes(pool.scans - pool.mean, rank)
     axes = axes[np.linalg.norm(axes, axis=1) > 1e-6 * np.linalg.norm(axes[0])]
-    axes *= np.hypot(1, ROUGHNESS * pool.mean.std() / np.linalg.norm(axes, axis=1, keepdims=True))
+    roughness = RING_ROUGHNESS if isinstance(headgear, int) else CAP_ROUGHNESS
+    axes *= np.hypot(1, roughness * pool.mean.std() / np.linalg.norm(axes, axis=1, keepdims=True))
 
     # Each lesion counts by its shape, or a few large ones near the skull would set every axis.
     lesions = heads["lesion"][:, 0] + 0.4 * (np.array(LESIONS) != "ischemia")[:, None] * heads[
