@@ -6,18 +6,22 @@ INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env)
 WITH_MODEL := $(if $(MODEL),--model "$(MODEL)")
 WITH_PROFILE := $(if $(PROFILE),--profile "$(PROFILE)")
+TORCH := $(shell grep '^torch==' constraints.txt)
 export ORT_DISABLE_TELEMETRY := 1
 
 .NOTPARALLEL:
-.PHONY: setup demo test lint train export ship reproduce bench image image-test flash update
+.PHONY: setup demo test packages lint train export ship reproduce bench image image-test flash update
 
 setup: .venv/device.stamp
 
 demo: .venv/device.stamp
 	$(BIN)/stroke-eit demo $(WITH_MODEL)
 
-test: lint $(if $(shell $(PYTHON) -c 'import sys; sys.version_info[:2] == (3, 11) and print(1)'),build/tflite-runtime/stamp)
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest
+test: packages lint $(if $(shell $(PYTHON) -c 'import sys; sys.version_info[:2] == (3, 11) and print(1)'),build/tflite-runtime/stamp)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+packages:
+	@.ci/packages
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check
@@ -60,14 +64,22 @@ build:
 	mkdir $@
 
 $(BIN)/pip:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
 
 .venv/device.stamp: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/train.stamp .venv/dev.stamp .venv/bench.stamp: .venv/%.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/train.stamp .venv/dev.stamp .venv/bench.stamp: .venv/%.stamp: pyproject.toml constraints.txt .venv/torch.stamp
 	$(INSTALL) --editable '.[$*]'
+	touch $@
+
+# The usual torch for Linux brings gigabytes of CUDA. Its makers keep the CPU build on an index of their own.
+.venv/torch.stamp: constraints.txt | $(BIN)/pip
+ifeq ($(shell uname)$(shell nvidia-smi --list-gpus 2>/dev/null | grep ^GPU),Linux)
+	$(INSTALL) --no-deps '$(TORCH)+cpu' 2>/dev/null || \
+	  $(INSTALL) --no-deps '$(TORCH)+cpu' --index-url https://download.pytorch.org/whl/cpu
+endif
 	touch $@
 
 # tflite-runtime needs NumPy 1 and Python 3.11, so it is tested in an environment of its own.

@@ -22,6 +22,7 @@ def show(verdict: Verdict, as_json: bool, **fields: object) -> None:
         return
     words = wording(verdict)
     about = [printable(str(value)) for value in fields.values() if isinstance(value, str)]
+    about += [f"at {value:.6g} s" for value in [fields.get("seconds")] if isinstance(value, float)]
     about += [f"({name})" for name, value in fields.items() if value is True]
     headline = click.style(f"{words.headline.upper():<21}", fg=COLOURS[verdict.verdict], bold=True)
     reason = printable(verdict.reason)

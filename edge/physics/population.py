@@ -25,8 +25,8 @@ class PopulationBody(Tolerances, frozen=True, kw_only=True, tag="population"):
     """Those of the changes that need no bleed: drifting tissues and electrodes, and ischemia."""
     max_change: float = 0.06
     """The most that the size of a scan may differ from its baseline's."""
-    tank_misfit: tuple[float, float] | None = (0.9, 1.2)
-    """A ring's data are a tank's if this body's misfit exceeds the first, and the second times a tank's."""
+    tank_misfit: tuple[float, float] | None = (0.4, 1.1)
+    """A ring's data are a tank's if this body's misfit exceeds the first plus the second times a tank's."""
     electrode_evidence: float = 25.0
     """The fall in chi-square that shows one electrode to have drifted."""
 

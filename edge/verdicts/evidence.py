@@ -56,7 +56,7 @@ def _is_rather_a_tank(check: Check, ring: Pattern, ohms: Reals) -> bool:
     if not isinstance(check, PopulationCheck) or check.body.tank_misfit is None:
         return False
     (least, times), own = check.body.tank_misfit, check.misfit(ohms)
-    return own > least and own > times * _tank_check(ring).fit(ohms).sparse_misfit
+    return own > least and own > least + times * _tank_check(ring).fit(ohms).sparse_misfit
 
 
 _tank_check = lru_cache(2)(TankBody().check)

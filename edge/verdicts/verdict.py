@@ -20,7 +20,18 @@ URGENCY: tuple[Outcome, ...] = ("none", "bad_signal", "inconclusive", "ischemia"
 
 
 class Verdict(msgspec.Struct, frozen=True, kw_only=True):
-    """One line of `--json` output. A `bad_signal` has neither threshold nor probabilities."""
+    """What `classify` answers, and one line of its `--json` output.
+
+    `verdict` is "bleed", "ischemia", "none", "inconclusive" or "bad_signal"; the last has neither threshold
+    nor probabilities. Only `bleed_excluded` rules out a bleed. `mode` says what the scan was compared with,
+    `side` is the lesion's, and `reason` says why there is no finding or no exclusion.
+
+    Examples
+    --------
+    >>> verdict = stroke_eit.classify("plastic.csv", model="tank")
+    >>> verdict.verdict, verdict.bleed_excluded, verdict.explained
+    ('ischemia', True, True)
+    """
 
     schema: int = 1
     verdict: Outcome

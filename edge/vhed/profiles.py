@@ -16,8 +16,23 @@ MAX_BOUNDARY_POINTS = 65_536
 def vhed_profiles(dn: ArrayLike, boundary_points: int = 64) -> NDArray[np.complex128]:
     """The integral over tau of exp(-0.35 tau^2) e^{-i t tau} (omega+ - omega-)(z, tau).
 
-    `dn` is 32x32, in the basis cos(n theta)/sqrt(pi), sin(n theta)/sqrt(pi), ordered cos 1, sin 1, cos 2...
-    The result has a row for each z = e^{2 pi i j / boundary_points}, and 256 columns for t in [-2, 2].
+    Parameters
+    ----------
+    dn
+        The 32x32 Dirichlet-to-Neumann matrix of a unit disc whose rim has conductivity 1, in the basis
+        cos(n theta)/sqrt(pi), sin(n theta)/sqrt(pi), ordered cos 1, sin 1, cos 2...
+    boundary_points
+        How many places z = e^{2 pi i j / boundary_points} get a profile.
+
+    Returns
+    -------
+    ndarray
+        Complex, with a row for each z and 256 columns for the pseudo-time t in [-2, 2].
+
+    Examples
+    --------
+    >>> stroke_eit.vhed_profiles(np.diag(np.repeat(np.arange(1.0, 17), 2)), 2).shape
+    (2, 256)
     """
     matrix = np.asarray(dn)
     if matrix.shape != (SIZE, SIZE) or matrix.dtype.kind not in "fiu":

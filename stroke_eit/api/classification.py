@@ -25,9 +25,37 @@ def classify(
     weak_side: Side | None = None,
     runtime: str = "onnxruntime",
 ) -> Verdict:
-    """One verdict for a recording: a file, a frame, or frames.
+    """One verdict for a recording.
 
-    Unsound data give `bad_signal`. A file, profile or model that cannot be read raises `InputError`.
+    Parameters
+    ----------
+    recording
+        A file's path, one `Frame`, or any iterable of frames.
+    model
+        "head" (a belt of 16 electrodes), "cap", "tank", "disc", or the path of a bundle.
+    reference
+        The baseline: an earlier recording of the same head or tank. The verdict is then about the change.
+    profile
+        The device's `Profile`, or the path of its TOML file.
+    weak_side
+        "left" or "right": the weak side of the body.
+    runtime
+        "onnxruntime", "litert" or "tflite-runtime".
+
+    Returns
+    -------
+    Verdict
+        Unsound data give `bad_signal`. Only the field `bleed_excluded` rules out a bleed.
+
+    Raises
+    ------
+    InputError
+        If a file, the profile or the model cannot be read.
+
+    Examples
+    --------
+    >>> stroke_eit.classify("metal.csv", model="tank", reference="empty.csv").verdict
+    'bleed'
     """
     if weak_side not in ("left", "right", None):
         raise InputError(f"weak_side is 'left', 'right' or None, not {weak_side!r}")

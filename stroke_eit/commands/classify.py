@@ -73,7 +73,9 @@ def _chosen(file: str, profile: Profile | None, span: Span) -> Iterator[Frame]:
     return chain([first], frames)
 
 
-def _windows(frames: Iterator[Frame], start: int, size: int) -> Iterator[tuple[dict[str, str], list[Frame]]]:
+def _windows(
+    frames: Iterator[Frame], start: int, size: int
+) -> Iterator[tuple[dict[str, object], list[Frame]]]:
     while window := list(islice(frames, size)):
-        yield {"frames": f"{start}:{start + len(window)}"}, window
+        yield {"frames": f"{start}:{start + len(window)}", "seconds": window[0].seconds}, window
         start += size

@@ -64,7 +64,7 @@ def test_a_reference_makes_the_verdict_about_change():
     (line,) = lines(classify("plastic.csv", "--reference", "empty.csv", "--json"))
     assert (line["mode"], line["verdict"]) == ("change", "ischemia")
     (line,) = lines(classify("plastic.csv", "--reference", "broken.csv", "--json"))
-    assert (line["verdict"], line["reason"][:17]) == ("bad_signal", "in the reference,")
+    assert (line["verdict"], line["reason"][:17]) == ("bad_signal", "in the baseline, ")
     assert classify("plastic.csv", "--reference", "missing.csv").exit_code == 2
 
 

@@ -30,12 +30,12 @@ from stroke_eit.training.simulation.shards import Shard
 from stroke_eit.training.simulation.tank import population
 from stroke_eit.training.simulation.tank.device import BenchErrors
 from stroke_eit.training.simulation.tank.patterns import bench_patterns
+from stroke_eit.training.simulation.tank.population import COVERS
 
 FEATURES = PlanarFeatures()
 SIZES = {"small": (8, 2, 2, 6), "default": (80, 36, 12, 8), "full": (320, 72, 32, 8)}
 """Shards to train, to calibrate and to test, and then epochs."""
 TANKS_PER_SHARD = 400
-COVERS: dict[Mode, float] = {"single": 0.01, "change": 0.005}
 SNR_BANDS: dict[Mode, tuple[float, ...]] = {"single": (14, 30, 40), "change": (20, 45, 56)}
 SNR_DB = (45, 85)
 SAMPLE_OHMS = 500  # 7 cm of water at 29 mS/m

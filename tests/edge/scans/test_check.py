@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -5,13 +6,29 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stroke_eit.edge.scans.disc import electrode_angles
+from stroke_eit.firmware_interface.cap import cap_layout
 from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.layout import Layout
 from stroke_eit.firmware_interface.pattern import Pattern
-from tests.tanks import METAL, PLASTIC, dead, frame_of, loose, noisy, selected, swapped, tank, tank_impedance
+from tests.tanks import (
+    METAL,
+    PLASTIC,
+    dead,
+    frame_of,
+    loose,
+    noisy,
+    selected,
+    swapped,
+    tank,
+    tank_impedance,
+    touching,
+)
 
 PATTERNS = [Pattern.skip(16), Pattern.skip(16, 2), Pattern.skip(16, 2, sense_skip=0), Pattern.skip(32, 4)]
 patterns = st.sampled_from(PATTERNS)
 numbers = st.integers(1, 16)
+LOOSE_SETS = int(os.environ.get("STROKE_EIT_LOOSE_SETS", 12))
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +93,8 @@ def test_swapped_electrodes_are_named(refusal, pattern, pair, sigma):
         (np.abs, "unsigned"),
         (np.negative, "sign is reversed"),
         (np.zeros_like, "every value is zero"),
-        (lambda v: np.r_[np.nan, v[1:]], "not finite"),
+        (lambda v: np.where(np.arange(len(v)) % 2, np.nan, v), "not finite"),
+        (lambda v: 1e-3 * v + np.abs(v).max(), "offset"),
         (lambda v: np.r_[np.inf, v[1:]], "not finite"),
         (lambda v: v * 1e200, "too large"),
         (lambda v: np.clip(v, -0.8 * abs(v).max(), 0.8 * abs(v).max()), "clipped"),
@@ -145,3 +163,52 @@ def test_a_reference_that_does_not_match_is_refused(refusal):
 def test_random_numbers_never_get_a_class(refusal, pattern, seed, decade, negative):
     values = 10**decade * np.random.default_rng(seed).normal(size=pattern.channels)
     assert refusal([Frame(pattern, -abs(values) if negative else values, 1.0)])
+
+
+@given(patterns, st.integers(0, 2**32 - 1))
+def test_channels_marked_nan_are_left_out_and_named(tank_classifier, pattern, seed):
+    (frame,), channel = tank(METAL, pattern=pattern), seed % pattern.channels
+    marked = replace(frame, volts=np.where(np.arange(pattern.channels) == channel, np.nan, frame.volts))
+    whole, verdict = tank_classifier.classify([frame]), tank_classifier.classify([marked])
+    assert verdict.probabilities == pytest.approx(whole.probabilities, abs=0.01)
+    drive = pattern.currents[channel]
+    named = drive.argmax(), drive.argmin(), pattern.plus[channel], pattern.minus[channel]
+    assert verdict.missing_channels == (tuple(position + 1 for position in named),)
+
+
+def test_an_electrode_marked_nan_in_every_frame_is_lost(tank_classifier):
+    frames = [
+        replace(each, volts=np.where(touching(each.pattern, 7), np.nan, each.volts))
+        for each in tank(METAL, 8)
+    ]
+    verdict = tank_classifier.classify(frames)
+    assert (verdict.verdict, verdict.lost_electrodes) == ("bleed", (7,))
+
+
+@pytest.mark.parametrize("skip", [0, 2])
+@pytest.mark.parametrize("count", [2, 3])
+def test_no_loose_electrode_is_shown_as_good(tank_classifier, skip, count):
+    rng, (frame,) = np.random.default_rng(count), tank(pattern=Pattern.skip(16, skip))
+    sets = [(1, 4), (4, 14)] + [rng.choice(16, count, replace=False) + 1 for _ in range(LOOSE_SETS)]
+    for seed, numbers in enumerate(sets):
+        states = blamed(tank_classifier, loose(frame, *numbers, seed=seed))
+        assert set(numbers) <= set(states), numbers
+        if seed < 2:
+            assert {number for number in states if states[number] == "open"} == set(numbers)
+
+
+def test_a_ring_may_be_measured_against_a_reference_anywhere(tank_classifier):
+    pattern = Pattern.from_injections(17, [(i, (i + 3) % 16) for i in range(16)], reference=16)
+    for sigma, expected in (METAL, "bleed"), (PLASTIC, "ischemia"):
+        z = np.pad(tank_impedance(sigma), (0, 1))
+        z[16] = z[:, 16] = np.random.default_rng(0).normal(size=17)
+        assert tank_classifier.classify(noisy(frame_of(z, pattern), snr_db=80)).verdict == expected
+
+
+def test_stated_places_put_a_ring_in_order_and_a_cap_is_no_ring(tank_classifier, refusal):
+    (frame,), angles = tank(METAL), electrode_angles(16)
+    belt = Layout(np.c_[80 * np.cos(angles), 95 * np.sin(angles), np.full(16, 13)])
+    shuffled = frame.pattern.with_layout(belt).placed(np.random.default_rng(0).permutation(16) + 1)
+    assert tank_classifier.classify([replace(frame, pattern=shuffled)]) == tank_classifier.classify([frame])
+    cap = frame.pattern.with_layout(cap_layout(reference=False).select(range(16)))
+    assert "do not form one" in refusal([replace(frame, pattern=cap)])

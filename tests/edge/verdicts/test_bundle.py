@@ -64,7 +64,7 @@ def test_the_real_tflite_runtime_agrees(model, tmp_path):
 
 
 def test_a_missing_runtime_says_how_to_install_it():
-    with pytest.raises(InputError, match=r"pip install '\.\[tflite-runtime\]'"):
+    with pytest.raises(InputError, match=r"pip install 'stroke-eit\[tflite-runtime\]'"):
         Classifier(load_bundle("tank"), "tflite-runtime")
 
 
@@ -89,7 +89,7 @@ def test_an_installed_model_takes_the_place_of_the_shipped_one():
         (TANK[: len(TANK) // 2], "damaged"),
         (edited("single.onnx", lambda data: data[:-1] + b"x"), "checksum"),
         (edited("change.tflite", lambda data: None), "lacks 'change.tflite'"),
-        (edited("manifest.json", lambda data: data.replace(b'"format": 1', b'"format": 2')), "format 2"),
+        (edited("manifest.json", lambda data: data.replace(b'"format": 2', b'"format": 3')), "format 3"),
         (
             edited("manifest.json", lambda data: data.replace(b'"exclude_below": 0', b'"exclude_below": 9')),
             "0.5",

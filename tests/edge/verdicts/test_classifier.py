@@ -1,14 +1,14 @@
 from dataclasses import replace
 
-import msgspec
 import numpy as np
 import pytest
+from msgspec import structs
 
 from stroke_eit.edge.verdicts.bundle import load_bundle
 from stroke_eit.edge.verdicts.classifier import Classifier
-from stroke_eit.errors import InputError
+from stroke_eit.edge.verdicts.wording import wording
 from stroke_eit.firmware_interface.pattern import Pattern
-from tests.tanks import METAL, PLASTIC, frame_of, noisy, tank, tank_impedance, touching
+from tests.tanks import METAL, PLASTIC, dead, frame_of, noisy, tank, tank_impedance, touching
 
 CASES = [(None, "none"), (PLASTIC, "ischemia"), (METAL, "bleed")]
 
@@ -39,10 +39,7 @@ def test_errors_that_keep_reciprocity_seldom_hide_metal(tank_classifier, pattern
                 excluded.append(
                     tank_classifier.classify([replace(frame, volts=volts)], before).bleed_excluded
                 )
-    print(f"{sum(excluded)} of {len(excluded)} excluded")
-    assert sum(excluded) <= 3
-    if sum(excluded) > 1:
-        pytest.xfail(f"{sum(excluded)} of 100 are excluded; the target is at most 1")
+    assert sum(excluded) <= 1
 
 
 def test_a_bleed_that_was_there_already_is_not_excluded(tank_classifier):
@@ -57,11 +54,32 @@ def test_a_tank_model_never_clears_a_person():
     assert not any(verdict.bleed_excluded for verdict in verdicts)
 
 
-def test_a_phantom_profile_cannot_run_a_head_model():
-    bundle = load_bundle("tank")
-    head = replace(bundle, manifest=msgspec.structs.replace(bundle.manifest, purpose="head"))
-    with pytest.raises(InputError, match="phantom"):
-        Classifier(head, subject="phantom")
+def test_an_inconclusive_baseline_is_not_free_of_bleeds(tank_classifier):
+    manifest = tank_classifier.bundle.manifest
+    single = manifest.modes["single"]
+    bands = tuple(structs.replace(band, can_exclude=False) for band in single.calibration.bands)
+    single = structs.replace(single, calibration=structs.replace(single.calibration, bands=bands))
+    manifest = structs.replace(manifest, modes=manifest.modes | {"single": single})
+    unsure = Classifier(replace(tank_classifier.bundle, manifest=manifest))
+    assert unsure.classify(tank()).verdict == "inconclusive"
+    verdict = unsure.classify(tank(PLASTIC), unsure.baseline(tank(seed=1)))
+    assert (verdict.verdict, verdict.bleed_excluded) == ("ischemia", False)
+
+
+def test_the_verdict_records_what_it_did_without(tank_classifier):
+    frames = [dead(frame, 5) for frame in tank(METAL, 9, Pattern.skip(16, hz=[1e3, 1e4, 1e5]))]
+    frames = [
+        replace(each, volts=np.where(each.pattern.hz == 1e5, np.abs(each.volts[::-1]), each.volts))
+        for each in frames
+    ]
+    frames[4] = replace(frames[4], volts=frames[4].volts * np.arange(624))
+    verdict = tank_classifier.classify(frames)
+    assert (verdict.verdict, verdict.lost_electrodes, verdict.dropped_frames) == ("bleed", (5,), 1)
+    assert (verdict.frequencies_hz, verdict.dropped_hz) == ((1e4,), (1e5,))
+    assert (
+        wording(verdict).left_out
+        == "Left out electrodes: 5. Left out frequencies: 100000 Hz. Left out frames with a glitch: 1."
+    )
 
 
 def test_the_dn_matrix_shows_where_the_metal_is(tank_classifier):

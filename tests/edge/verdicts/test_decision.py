@@ -58,10 +58,10 @@ def test_a_change_too_small_for_any_lesion_is_none():
 
 
 def test_side_and_volume_come_only_with_a_lesion_whose_side_is_clear():
-    assert decided((0.01, 0.01, 0.98), left=4)[-2:] == ("left", 20)
+    assert decided((0.01, 0.01, 0.98), left=4)[4:6] == ("left", 20)
     assert decided((0.01, 0.98, 0.01), left=-4).side == "right"
     assert (
-        decided((0.01, 0.01, 0.98), left=1)[-2:] == decided((0.98, 0.01, 0.01), left=4)[-2:] == (None, None)
+        decided((0.01, 0.01, 0.98), left=1)[4:6] == decided((0.98, 0.01, 0.01), left=4)[4:6] == (None, None)
     )
 
 

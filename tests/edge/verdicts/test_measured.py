@@ -31,7 +31,7 @@ def cases(data):
     return found
 
 
-def test_every_case_of_one_kind_is_right_with_a_reference(tank_classifier, cases):
+def test_every_case_of_one_kind_is_right_with_a_baseline(tank_classifier, cases):
     chosen = [case for case in cases if case[1] in RIGHT]
     verdicts = {
         name: tank_classifier.classify(frames, tank_classifier.baseline(empty)).verdict
@@ -41,11 +41,13 @@ def test_every_case_of_one_kind_is_right_with_a_reference(tank_classifier, cases
     assert verdicts == {name: RIGHT[kind] for name, kind, *_ in chosen}
 
 
-def test_most_cases_are_right_without_a_reference(tank_classifier, cases):
-    plain = [(kind, frames) for name, kind, frames, _ in cases if kind in RIGHT and not name.startswith("8_")]
-    assert (
-        np.mean([tank_classifier.classify(frames).verdict == RIGHT[kind] for kind, frames in plain]) >= 0.85
-    )
+def test_every_plain_case_of_one_kind_is_right_without_a_baseline(tank_classifier, cases):
+    plain = [
+        (name, kind, frames) for name, kind, frames, _ in cases if kind in RIGHT and not name.startswith("8_")
+    ]
+    assert len(plain) == 12
+    for name, kind, frames in plain:
+        assert tank_classifier.classify(frames).verdict == RIGHT[kind], name
 
 
 def test_an_empty_tank_against_itself_is_none(tank_classifier, cases):
@@ -54,11 +56,10 @@ def test_an_empty_tank_against_itself_is_none(tank_classifier, cases):
     } == {"none"}
 
 
-def test_no_conductive_object_is_ever_excluded(tank_classifier, cases):
+def test_no_conductive_object_is_ever_cleared(tank_classifier, cases):
     for name, kind, frames, empty in cases:
-        if kind in ("conductive", "mixed"):
-            assert not tank_classifier.classify(frames).bleed_excluded, name
-            assert not tank_classifier.classify(frames, tank_classifier.baseline(empty)).bleed_excluded, name
+        for baseline in (None, tank_classifier.baseline(empty)) if kind in ("conductive", "mixed") else ():
+            assert tank_classifier.classify(frames, baseline).verdict not in ("none", "ischemia"), name
 
 
 def renumbered(order):

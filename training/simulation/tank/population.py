@@ -31,6 +31,8 @@ KINDS = {
     "uneven": 0.09,
     "deep": 0.09,
 }
+COVERS = {"single": 0.01, "change": 0.005}
+"""The least strength that a verdict speaks for, in each mode."""
 SCREENED = 0.25
 """Plastic can hide metal altogether. Where it leaves less than this share of the signal, that counts."""
 
