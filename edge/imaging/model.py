@@ -24,8 +24,10 @@ DEVICE_GAIN, DEVICE_STEP = 0.005, 0.02
 GROUND, CONTACTS = 0.15, 0.05
 """The sd of the common mode that a gain multiplies: as a share of the potentials, and from each drive."""
 DEEP_MM = 35.0
-SHAPE_MISFIT = 0.1
+SHAPE_MISFIT = 0.03
 """How far a head's readings lie from the nearest that `Tables.shapes` can make."""
+LARGEST_GAIN = 0.8
+"""The logarithm of the most by which a head is taken to show lesions better or worse than the mean."""
 QUIET = 3e-6
 """A component that wanders with less variance is hidden by the white noise of some minutes at 45 dB."""
 COMPONENTS, KEPT = 192, 0.99
@@ -135,7 +137,7 @@ def _fit_head(
     head = tables.healthy + weights @ tables.shapes
     normal = design.T @ design + 1e-3 * np.eye(len(head))
     head += linalg.cho_solve(linalg.cho_factor(normal), design.T @ (ohms / size - design @ head))
-    return head, size, float(np.exp(weights @ tables.gains))
+    return head, size, float(np.exp(np.clip(weights @ tables.gains, -LARGEST_GAIN, LARGEST_GAIN)))
 
 
 def _resistance(head: Reals, electrodes: int) -> Reals:

@@ -20,7 +20,7 @@ GROWTH_SECONDS = 1200.0
 GROWN_SHARE, GROWN_ML, GROWN_SD = 1 / 3, 6.0, 2.0
 """A finding alarms again when it has grown by this share or this volume, and by more than noise explains."""
 ELSEWHERE_MM = 55.0
-ANATOMY = 0.2
+ANATOMY = 0.27
 """The sd of a volume's logarithm that comes of not knowing the head."""
 
 

@@ -55,7 +55,7 @@ def reconstruct(
     profile
         The device's profile, for files that do not describe themselves.
     out
-        A `.nii.gz`, `.nii` or `.png` file to write as well.
+        A `.nii.gz`, `.nii` or `.png` file to write as well. It must not exist yet.
 
     Returns
     -------
@@ -85,7 +85,7 @@ def reconstruct(
         raise InputError(f"the {name} model has no head to draw in: `stroke-eit plot` draws a ring's plane")
     volume = monitor.picture_of(baseline_state(monitor, reference, profile), chain(first, frames))
     if out is not None and write:
-        with atomic.whole_file(Path(out)) as file:
+        with atomic.whole_file(Path(out), private=True, replace=False) as file:
             file.write(write(volume))
     return volume
 

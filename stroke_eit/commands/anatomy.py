@@ -21,6 +21,6 @@ def command(file: Path, model: str, out: Path) -> None:
     if out.suffix.lower() != ".npz":
         raise InputError(f"{out}: the name must end in .npz")
     tables = own_tables(load_bundle(model), file)
-    with atomic.whole_file(out, private=True) as stored:
+    with atomic.whole_file(out, private=True, replace=False) as stored:
         stored.write(tables.encode())
     click.echo(f"{printable(str(out))}: give it as --anatomy, with the same --model")

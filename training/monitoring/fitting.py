@@ -12,7 +12,7 @@ from stroke_eit.training.simulation.nights.sleeper import gauged, pairs_of, root
 
 LEAST_BRAIN = 0.35
 """A cell is a place if this share of it is brain, in the mean."""
-SHAPES, TURNS = 12, 24
+SHAPES, TURNS = 32, 24
 SLIDE_MM = 0.065
 """An electrode's wander along the skin, with the steps that movements leave."""
 
@@ -35,10 +35,10 @@ def fit_tables(specimens: Sequence[Specimen], setting: Setting, blood_mm: Reals 
     typical = np.exp(np.mean(strengths)) / len(specimens)
 
     scores, spreads, shapes = np.linalg.svd(healthy - healthy.mean(axis=0), full_matrices=False)
-    kept = min(SHAPES, len(specimens) - 1)
+    kept = min(SHAPES, (len(specimens) + 1) // 2)
     scores, shapes = scores[:, :kept] * len(specimens) ** 0.5, (shapes * spreads[:, None])[:kept]
     shapes /= len(specimens) ** 0.5
-    gains = (strengths - np.mean(strengths)) @ scores / (len(specimens) + kept / 2)
+    gains = (strengths - np.mean(strengths)) @ scores / (len(specimens) + kept / 4)
 
     slides, unlike = _slides(
         np.array([each.sleeper.slides for each in specimens]) / sizes[:, None, None, None]

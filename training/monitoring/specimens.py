@@ -40,7 +40,7 @@ class Specimen:
     def of(cls, fields: Any, conductivity: Mapping[str, float]) -> "Specimen":
         """From what any head's `solve` returns."""
         blocks = (fields.blocks([tissue], CELL_MM) for tissue in ("grey", "white", "csf"))
-        tissues = (Tissue(centres, ml, pairs_of(slopes)) for centres, ml, slopes in blocks)
+        tissues = (Tissue(centres, ml, pairs_of(slopes).astype(np.float32)) for centres, ml, slopes in blocks)
         return cls(Sleeper.of_fields(fields), conductivity, *tissues)
 
     def bleeds(self, places_mm: Reals) -> Reals:
