@@ -1,64 +1,71 @@
-"""The alarm of monitoring: raised by a cause, and cleared only by the operator."""
+"""Alarms: each is raised once, stored with its exam, and cleared only by the operator."""
 
-from typing import Literal
+from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
-from stroke_eit.edge.verdicts.verdict import URGENCY, Verdict
-from stroke_eit.edge.verdicts.wording import wording
-
-Cause = Literal["restart", "no_frames", "bad_signal", "inconclusive", "ischemia", "bleed"]
-RISING = ("restart", "no_frames", *URGENCY)
-
-PERSISTENCE: dict[Cause, int] = {"bad_signal": 3, "inconclusive": 3}
-"""Doubtful windows in a row that raise the alarm, so that a cough does not. Other causes raise it at once."""
-ALL_CLEAR = 3
-"""Quiet windows in a row after which an acknowledged cause counts as new again."""
+from stroke_eit.edge.monitoring.events import FINDINGS
+from stroke_eit.edge.store.recorder import Recorder
+from stroke_eit.edge.store.records import Event, unacknowledged
 
 
 class Alarm(msgspec.Struct, frozen=True):
-    cause: Cause
+    cause: str
+    """`bleed`, `ischemia` and `change` are findings, and any other cause is technical."""
     message: str
     number: int
     """Names this alarm when it is acknowledged, so that a newer one is never cleared unseen."""
+    exam: int | None
+    """After a restart, it may be an earlier exam than the open one."""
+    seconds: float
+    """When it was raised, in that exam."""
+
+
+class Sounding(NamedTuple):
+    number: int
+    event: Event
+    recorder: Recorder
+
+
+def urgency(cause: str | None) -> int:
+    """Technical causes rank alike, below every finding."""
+    return FINDINGS.index(cause) + 1 if cause in FINDINGS else 0
 
 
 class Latch:
     def __init__(self) -> None:
-        self.alarm: Alarm | None = None
+        self.sounding: tuple[Sounding, ...] = ()
         self._raised = 0
-        self.rearm()
 
-    def rearm(self) -> None:
-        """Monitoring starts afresh. An alarm that is sounding stays."""
-        self._known: set[Cause] = set()
-        self._doubtful = self._quiet = 0
+    @property
+    def alarm(self) -> Alarm | None:
+        """The newest of the most urgent."""
+        if not (sounding := self.sounding):
+            return None
+        number, event, recorder = max(sounding, key=lambda each: (urgency(each.event.cause), each.number))
+        return Alarm(event.cause or "", event.message, number, recorder.exam, event.seconds)
 
-    def hear(self, verdict: Verdict) -> None:
-        if verdict.verdict == "none":
-            self.quiet()
-        else:
-            self.observe(verdict.verdict, f"{wording(verdict).headline}. {verdict.reason}".strip())
+    def sound(self, event: Event, recorder: Recorder) -> None:
+        """It is on the disk before anyone sees it, if the disk allows."""
+        self._raised += 1
+        recorder.events.append(numbered := replace(event, alarm=self._raised))
+        recorder.write(create=urgency(event.cause) > 0)
+        self.sounding += (Sounding(self._raised, numbered, recorder),)
 
-    def quiet(self) -> None:
-        self._doubtful, self._quiet = 0, self._quiet + 1
-        self._known.discard("no_frames")
-        if self._quiet >= ALL_CLEAR:
-            self._known.clear()
+    def adopt(self, recorder: Recorder) -> None:
+        """Go on sounding what nobody acknowledged in a stored exam."""
+        for event in unacknowledged(recorder.events):
+            self._raised = max(self._raised + 1, event.alarm or 0)
+            self.sounding += (Sounding(self._raised, event, recorder),)
+        self._raised = max([self._raised, *(event.alarm or 0 for event in recorder.events)])
 
-    def observe(self, cause: Cause, message: str) -> None:
-        self._doubtful, self._quiet = self._doubtful + 1, 0
-        if cause != "no_frames":  # a verdict shows that the signal is back, so its next loss is news
-            self._known.discard("no_frames")
-        if cause in self._known or self._doubtful < PERSISTENCE.get(cause, 1):
-            return
-        # A lesser cause stays unknown, so that it is raised in its turn if it lasts.
-        if self.alarm is None or RISING.index(cause) > RISING.index(self.alarm.cause):
-            self._raised += 1
-            self.alarm = Alarm(cause, message, self._raised)
-        if cause == self.alarm.cause:
-            self._known.add(cause)
-
-    def acknowledge(self, number: int) -> None:
-        if self.alarm and self.alarm.number == number:
-            self.alarm = None
+    def acknowledge(self, number: int) -> list[Sounding]:
+        """Clears that alarm, and the earlier ones that it took the place of. Returns them."""
+        seen = next((each for each in self.sounding if each.number == number), None)
+        rank = urgency(seen.event.cause) if seen else -1
+        cleared = [
+            each for each in self.sounding if each.number <= number and urgency(each.event.cause) <= rank
+        ]
+        self.sounding = tuple(each for each in self.sounding if each not in cleared)
+        return cleared

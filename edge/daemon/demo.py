@@ -1,55 +1,89 @@
 """The choice of simulated cases that `demo --keep` offers on the page."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from threading import Lock
+from itertools import cycle
+from time import monotonic
 
 import numpy as np
 
+from stroke_eit.edge.daemon.exam import OpenExam
 from stroke_eit.edge.daemon.service import Daemon
-from stroke_eit.edge.verdicts.classifier import Scan
-from stroke_eit.edge.verdicts.samples import Sample
-from stroke_eit.firmware_interface.emulators import Emulator
+from stroke_eit.firmware_interface.emulators import Emulator, WireFirmware
 from stroke_eit.firmware_interface.frame import Frame
 
+NIGHT = "a night, at speed"
 UNPLUGGED = "cable unplugged"
 LOOSE = "loose electrode"
 LOOSE_POSITION = 4
 
 
+class RecordedTime(WireFirmware):
+    """Sends each frame's own time where it has one, so that a night can be played faster than it passed."""
+
+    def measure(self, subject: Frame) -> bytes:
+        if subject.seconds is not None:
+            self._born = monotonic() - subject.seconds - 5e-4  # its clock counts whole milliseconds
+        return super().measure(subject)
+
+
 class DemoCases:
-    def __init__(self, daemon: Daemon, emulator: Emulator) -> None:
-        self._daemon, self._emulator, self._lock = daemon, emulator, Lock()
+    """Each sample, and the night, is a subject of its own. The faults befall whoever is there.
+
+    The emulator must not loop. `night` makes the frames of a night, which carry their own time.
+    """
+
+    def __init__(
+        self, daemon: Daemon, emulator: Emulator, night: Callable[[], Iterable[Frame]] | None = None
+    ) -> None:
+        self._daemon, self._emulator, self._night = daemon, emulator, night
         self._samples = {sample.name: sample for sample in daemon.exam.classifier.bundle.samples}
-        self._lent: Scan | None = None
-        self.cases = [*self._samples, LOOSE, UNPLUGGED]
-        self.case = self.cases[0]
+        self.cases = [*self._samples, *[NIGHT] * bool(night), LOOSE, UNPLUGGED]
+        self.case = self._subject = self.cases[0]
+        daemon.prepare = self._prepare
         self.play(self.case)
 
     def play(self, case: str) -> None:
-        with self._lock:
+        with self._daemon.lock:
+            before, self.case = self.case, case
             if case == UNPLUGGED:
                 self._emulator.unplug()
             elif case == LOOSE:
-                self._emulator.play(_loosened(self._frames[0]))
+                sample = self._samples.get(self._subject) or self._samples[self.cases[0]]
+                self._emulator.play(cycle(_loosened(sample.frames[0])))
+            elif case == self._subject != NIGHT and before in (LOOSE, UNPLUGGED):
+                self._emulator.play(cycle(self._samples[case].frames))
             else:
-                self._play_sample(self._samples[case])
-            if self.case == UNPLUGGED != case:
+                self._change_subject(case)
+            if before == UNPLUGGED != case:
                 self._emulator.plug()
-            self.case = case
 
-    def _play_sample(self, sample: Sample) -> None:
-        """A case about a change brings its own baseline, and takes it away again."""
-        daemon, exam, reference = self._daemon, self._daemon.exam, sample.reference
-        activity = daemon.activity
-        daemon.begin("idle")
-        self._frames: list[Frame] = sample.frames
-        self._emulator.play(self._frames)
-        if reference:
-            exam.take_baseline(lambda: reference)
-            self._lent = exam.baseline
-        elif self._lent and exam.baseline is self._lent:
-            exam.take_baseline(None)
-        daemon.begin(activity)
+    def _change_subject(self, case: str) -> None:
+        daemon, self._subject = self._daemon, case
+        activity, recorder = daemon.activity, daemon.exam.recorder
+        while alarm := daemon.latch.alarm:
+            daemon.acknowledge(alarm.number)
+        if recorder.exam:
+            daemon.new_exam()
+        else:  # the operator has just filled in the form
+            daemon.new_exam(recorder.details.note, recorder.details.setup.weak_side, recorder.details.code)
+        daemon.begin("baseline" if case == NIGHT else "idle" if activity == "idle" else "contacts")
+
+    def _prepare(self, exam: OpenExam) -> None:
+        """A case about a change brings its baseline to every exam, and the night starts again."""
+        sample = self._samples.get(self._subject)
+        if sample and (reference := sample.reference):
+            exam.use_reference(lambda: reference)
+        if self.case != LOOSE:
+            self._emulator.play(cycle(sample.frames) if sample else self._endless_night())
+
+    def _endless_night(self) -> Iterator[Frame]:
+        """In the morning the sleeper lies still, and time passes at its usual pace."""
+        assert self._night
+        frame = None
+        for frame in self._night():
+            yield frame
+        yield from cycle([replace(frame, seconds=None)] if frame else [])
 
 
 def _loosened(frame: Frame) -> list[Frame]:

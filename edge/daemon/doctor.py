@@ -13,7 +13,8 @@ from numba.core.dispatcher import Dispatcher
 from serial.tools.list_ports import comports
 
 from stroke_eit.edge.daemon.indicator import Indicator
-from stroke_eit.edge.daemon.service import CONTACT_FRAMES
+from stroke_eit.edge.daemon.windows import CONTACT_FRAMES
+from stroke_eit.edge.store.faults import faults
 from stroke_eit.edge.store.index import Store
 from stroke_eit.edge.store.recorder import RESERVE_BYTES
 from stroke_eit.edge.verdicts.bundle import load_bundle
@@ -77,22 +78,23 @@ class Doctor:
         indicator.close()
         if indicator.fault:
             raise InputError(indicator.fault)
-        return f"the lines of {self._profile.gpio.chip} can be driven"
+        return f"the lines of {indicator.chip} can be driven"
 
     def _check_port(self) -> str:
         if not self._profile or not self._profile.port:
             ports = ", ".join(sorted(port.device for port in comports())) or "none"
             raise Skipped(f"name one with --port or in the profile; serial ports here: {ports}")
-        with open_driver(self._profile) as driver:
+        head_model = self._classifier is not None and self._classifier.bundle.manifest.purpose == "head"
+        with open_driver(self._profile, head_model=head_model) as driver:
             driver.start()
-            while len(self._frames) < CONTACT_FRAMES:  # the driver gives up on a silent port
+            while len(self._frames) < min(CONTACT_FRAMES, driver.window):  # it gives up on a silent port
                 self._frames += driver.receive(1)
         frame = self._frames[-1]
         size = f"{frame.pattern.electrodes} electrodes and {frame.pattern.channels} channels"
         return f"{self._profile.port} sends {'emulated ' * frame.emulated}frames of {size}"
 
     def _check_signal(self) -> str:
-        if not self._classifier or len(self._frames) < CONTACT_FRAMES:
+        if not self._classifier or not self._frames:
             raise Skipped("it needs a model and frames")
         verdict = self._classifier.classify(self._frames)
         if verdict.verdict == "bad_signal":
@@ -114,8 +116,8 @@ def _check_cache() -> str:
 
 
 def _check_store(home: Path) -> str:
-    with Store(home) as store, store.faults():
-        free, folder = shutil.disk_usage(store.folder).free, store.folder
+    with Store(home) as store, faults(store.path):
+        free, folder = shutil.disk_usage(store.path).free, store.path
         if not os.access(folder, os.W_OK):
             raise InputError(f"{folder} cannot be written: change its owner, or set STROKE_EIT_HOME")
         if folder.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):

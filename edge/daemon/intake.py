@@ -14,6 +14,7 @@ from stroke_eit.firmware_interface.frame import Frame
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.firmware_interface.profile import Profile
 
+WINDOW = 8
 QUEUE_FRAMES = 512
 POLL_SECONDS = 0.05
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.05, 2.0
@@ -38,9 +39,13 @@ class Arrival(NamedTuple):
 
 
 class Intake(Thread):
-    def __init__(self, profile: Profile, counters: Counters) -> None:
+    def __init__(self, profile: Profile, head_model: bool) -> None:
         super().__init__(name="intake", daemon=True)
-        self.profile, self.counters = profile, counters
+        self.profile, self.counters, self._head_model = profile, Counters(), head_model
+        self.window, self.patience_seconds = WINDOW, profile.timeout_seconds
+        """Both follow the front end's pace, once that is known."""
+        self.losses = 0
+        """How often the front end has failed, or failed to open."""
         self.request = Request(0, current=False)
         self.stream = 0
         self.connected = False
@@ -64,7 +69,7 @@ class Intake(Thread):
 
     @property
     def responsive(self) -> bool:
-        return monotonic() - self._beat < 10 + self.profile.timeout_seconds
+        return monotonic() - self._beat < 10 + self.patience_seconds
 
     def close(self) -> None:
         self._closing.set()
@@ -73,12 +78,12 @@ class Intake(Thread):
     def run(self) -> None:
         while not self._closing.is_set():
             try:
-                with open_driver(self.profile) as driver:
+                with open_driver(self.profile, head_model=self._head_model) as driver:
                     self.connected = True
                     self.counters.connections += 1
                     self._listen(driver)
             except DriverError as error:
-                self.fault = error
+                self.fault, self.losses = error, self.losses + 1
             self.connected, self._beat = False, monotonic()
             self.stream += 1
             self._closing.wait(self._retry_seconds)
@@ -101,6 +106,7 @@ class Intake(Thread):
                 self.counters.damaged_frames += driver.damaged - damaged
                 self.counters.lost_frames += driver.lost - lost
                 damaged, lost = driver.damaged, driver.lost
+            self.window, self.patience_seconds = driver.window, driver.patience_seconds
             if frames:
                 self._enqueue(frames, request)
                 self._retry_seconds = FIRST_RETRY_SECONDS
@@ -113,7 +119,7 @@ class Intake(Thread):
             self._gaps.append(now - self._arrived)
             self.stream += now > self._fresh_until
         self._arrived = now
-        usual = 3 * median_high(self._gaps) if self._gaps else self.profile.timeout_seconds
+        usual = 3 * median_high(self._gaps) if self._gaps else self.patience_seconds
         self._fresh_until = now + max(FRESH_SECONDS, usual)
         self.counters.frames += len(frames)
         with self._filled:

@@ -1,17 +1,14 @@
 """Drawings light enough for the daemon to make while it classifies."""
 
 from base64 import b64encode
-from collections.abc import Sequence
-from datetime import timedelta
 from io import BytesIO
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image, ImageColor
 
-from stroke_eit.edge.drawing import ANATOMY, CONDUCTIVE, GREY, RESISTIVE, Look
+from stroke_eit.edge.drawing import CONDUCTIVE, GREY, RESISTIVE, Look
 from stroke_eit.edge.imaging.picture import AXIS, DIRECTIONS, Picture
-from stroke_eit.edge.monitoring.trend import Point
 
 
 def percent(probability: float) -> str:
@@ -27,8 +24,8 @@ TEMPLATES = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
 )
-TEMPLATES.globals |= {"conductive": CONDUCTIVE, "resistive": RESISTIVE, "grey": GREY, "anatomy": ANATOMY}
-TEMPLATES.filters |= {"percent": percent, "clock": lambda seconds: timedelta(seconds=round(seconds))}
+TEMPLATES.globals |= {"conductive": CONDUCTIVE, "resistive": RESISTIVE, "grey": GREY}
+TEMPLATES.filters |= {"percent": percent}
 
 
 def head(picture: Picture | None = None, look: Look = "finding") -> str:
@@ -48,23 +45,9 @@ def profiles(picture: Picture, look: Look = "finding") -> str:
     return TEMPLATES.get_template("profiles.svg").render(curves=curves, look=look)
 
 
-def trend(points: Sequence[Point]) -> str:
-    seconds = np.array([point.seconds for point in points] or [0.0])
-    first, span, gaps = seconds[0], max(np.ptp(seconds), 10), np.diff(seconds, prepend=-np.inf)
-    # A line must not run across a time in which nothing was measured.
-    longest = 4 * np.median(gaps[1:]) if len(points) > 2 else 0
-    paths, previous = dict.fromkeys(["bleed", "ischemia", "threshold", "starts", "bad"], ""), None
-    for (time, verdict), gap in zip(points, gaps.tolist(), strict=False):
-        x, odds = round(36 + 316 * float((time - first) / span)), verdict.probabilities
-        if odds and verdict.threshold is not None:
-            move = "L" if previous and gap < longest else "M"
-            levels = {"bleed": odds["bleed"], "ischemia": odds["ischemia"], "threshold": verdict.threshold}
-            for name, level in (levels | ({"starts": odds["bleed"]} if move == "M" else {})).items():
-                paths[name] += f"{move}{x} {124 - 100 * level:.1f}h0"
-        else:
-            paths["bad"] += f"M{x} 74m-3 -3l6 6m0 -6l-6 6"
-        previous = odds
-    return TEMPLATES.get_template("trend.svg").render(paths=paths, first=first, last=first + span)
+def slices(png: bytes) -> str:
+    """The three slices of a 3D picture, with their labels."""
+    return TEMPLATES.get_template("slices.svg").render(png=b64encode(png).decode())
 
 
 def _png(picture: Picture, look: Look) -> str:

@@ -1,38 +1,33 @@
-"""An exam's verdicts over time, in bounded memory."""
+"""The volume of a finding over time."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from itertools import groupby
 
-from stroke_eit.edge.verdicts.verdict import URGENCY, Verdict
+import msgspec
 
-POINTS = 240
+STEP_SECONDS = 30.0
+"""A trend takes a point this often, and whenever the finding changes its kind."""
 
 
-class Point(NamedTuple):
+class Point(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     seconds: float
-    verdict: Verdict
+    cause: str | None = None
+    """That of the finding that stands, if one does."""
+    volume_ml: float | None = None
+    volume_interval_ml: tuple[float, float] | None = None
+    smallest_ml: float | None = None
+    """The smallest bleed that could be seen."""
 
 
-class Trend:
-    """Each point is the gravest verdict of its stretch of time, so thinning never hides a bleed."""
-
-    def __init__(self) -> None:
-        self.step = 0.25
-        self.points: tuple[Point, ...] = ()
-
-    def add(self, seconds: float, verdict: Verdict) -> None:
-        points = [*self.points[:-1], *self._thinned([*self.points[-1:], Point(seconds, verdict)])]
-        while len(points) > POINTS:
-            self.step *= 2
-            points = self._thinned(points)
-        self.points = tuple(points)
-
-    def _thinned(self, points: list[Point]) -> list[Point]:
-        stretches: dict[float, Point] = {}
-        for point in points:
-            stretch = point.seconds // self.step
-            stretches[stretch] = max(point, stretches.get(stretch, point), key=_gravity)
-        return list(stretches.values())
+def due(last: Point | None, point: Point) -> bool:
+    return last is None or last.cause != point.cause or point.seconds - last.seconds >= STEP_SECONDS
 
 
-def _gravity(point: Point) -> tuple[int, float]:
-    return URGENCY.index(point.verdict.verdict), (point.verdict.probabilities or {}).get("bleed", 0.0)
+def thinned(points: Iterable[Point], seconds: float) -> list[Point]:
+    """One point for each stretch of so many seconds: its largest finding, so that none is hidden."""
+    stretches = groupby(points, lambda point: point.seconds // seconds)
+    return [max(stretch, key=_size) for _, stretch in stretches]
+
+
+def _size(point: Point) -> tuple[bool, bool, float]:
+    return point.cause == "bleed", point.cause is not None, point.volume_ml or 0.0

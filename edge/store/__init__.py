@@ -1,1 +1,1 @@
-"""Exams on disk: an SQLite index of verdicts, beside the raw frames that gave them."""
+"""Exams on disk. Each exam's folder holds all of it; an SQLite index only lists and finds them."""

@@ -1,72 +1,31 @@
-"""The index of exams. Any number of processes may read it while daemons write."""
+"""The stored exams. Any number of processes may use them while daemons write."""
 
-import fcntl
 import os
 import shutil
-import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from secrets import token_hex
+from typing import Self
 
-import msgspec
+from msgspec.structs import replace
 
-from stroke_eit.edge.store.records import MAX_NOTE, Entry, Exam, Setup
-from stroke_eit.edge.verdicts.verdict import Outcome
-from stroke_eit.errors import InputError, StrokeEitError
-from stroke_eit.firmware_interface.recording import SUFFIX
+from stroke_eit.edge.store.faults import Conflict, DamagedIndex, NoSuchExam, StoreError, faults
+from stroke_eit.edge.store.folder import Folder, Tally, numbers
+from stroke_eit.edge.store.listing import NAME, Listing
+from stroke_eit.edge.store.records import MAX_CODE, MAX_NOTE, Exam
+from stroke_eit.errors import InputError
 
-VERSION = 1
-SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS exams (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    started REAL NOT NULL,
-    note TEXT NOT NULL,
-    setup TEXT NOT NULL,
-    emulated INTEGER NOT NULL DEFAULT 0,
-    watched INTEGER NOT NULL DEFAULT 0
-);
-CREATE TABLE IF NOT EXISTS verdicts (
-    exam INTEGER NOT NULL REFERENCES exams ON DELETE CASCADE,
-    number INTEGER NOT NULL,
-    outcome TEXT NOT NULL,
-    entry TEXT NOT NULL,
-    PRIMARY KEY (exam, number)
-);
-CREATE INDEX IF NOT EXISTS outcomes ON verdicts (exam, outcome, number);
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
 LAST_ID = 2**63 - 1
 
 
-class StoreError(StrokeEitError):
-    """The disk is full or read-only, or the index is damaged or too new."""
-
-
-class NoSuchExam(InputError):
-    pass
-
-
 class Store:
-    """One connection, for one thread at a time. Each change is on the disk when its method returns."""
+    """For one thread at a time. Each change is on the disk when its method returns."""
 
     def __init__(self, home: Path) -> None:
-        self.folder = home / "exams"
-        index = self.folder / "index.sqlite"
-        with self.faults():
-            self.folder.mkdir(0o700, parents=True, exist_ok=True)
-            if not index.exists():
-                index.touch(0o600)  # SQLite gives its journal the same mode
-            self._database = sqlite3.connect(index, isolation_level=None, check_same_thread=False)
-            (version,) = self._run("PRAGMA user_version").fetchone()
-            if version > VERSION:
-                raise StoreError(f"{index} has format {version}, newer than {VERSION}: update stroke-eit")
-            for pragma in "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON":
-                self._run(f"PRAGMA {pragma}")
-            if version < VERSION:
-                self._database.executescript(SCHEMA)
+        self.path = home / "exams"
+        with faults(self.path):
+            self.path.mkdir(0o700, parents=True, exist_ok=True)
 
     def __enter__(self) -> Self:
         return self
@@ -75,126 +34,93 @@ class Store:
         self.close()
 
     def close(self) -> None:
-        self._database.close()
+        if listing := vars(self).pop("listing", None):
+            listing.close()
+
+    @cached_property
+    def listing(self) -> Listing:
+        """Opening it brings a store of an older format up to date."""
+        return Listing(self.path)
 
     def exam_folder(self, exam: int) -> Path:
-        return self.folder / str(exam)
+        return Folder(self.path, exam).path
 
-    def recording(self, exam: int, number: int) -> Path:
-        return self.exam_folder(exam) / f"{number}{SUFFIX}"
-
-    def exams(self, before: int = LAST_ID, limit: int = -1) -> list[Exam]:
-        """Newest first."""
-        return self._exams("id < ? ORDER BY id DESC LIMIT ?", before, limit)
+    def folder(self, exam: int) -> Folder:
+        folder = Folder(self.path, exam)
+        if 0 < exam < LAST_ID and not folder.entries.path.exists():
+            with suppress(DamagedIndex):
+                _ = self.listing  # it may be in an index of format 1
+        if 0 < exam < LAST_ID and folder.path.is_dir():
+            return folder
+        raise NoSuchExam(f"there is no exam {exam} in {self.path}")
 
     def exam(self, exam: int) -> Exam:
-        if 0 < exam < LAST_ID and (found := self._exams("id = ?", exam)):
-            return found[0]
-        raise NoSuchExam(f"there is no exam {exam} in {self.folder}")
+        folder = self.folder(exam)
+        with suppress(StoreError):  # the index only saves counting
+            return self.listing.exam(exam)
+        return folder.summary(Tally())[0]
 
-    def entries(self, exam: int) -> Iterator[Entry]:
-        """In order, a page at a time, so that a slow reader holds no transaction open."""
-        query = "SELECT entry FROM verdicts WHERE exam = ? AND number > ? ORDER BY number LIMIT 200"
-        number = 0
-        while page := self._entries(query, exam, number):
-            yield from page
-            number = page[-1].number
+    def exams(self, before: int = LAST_ID, limit: int | None = None, search: str = "") -> list[Exam]:
+        """Newest first. Each word of `search` must be in the exam's number, code, note or date."""
+        return self.listing.exams(before, limit, search)
 
-    def latest(self, exam: int, limit: int, outcome: Outcome | None = None) -> list[Entry]:
-        """Newest first."""
-        where, values = ("AND outcome = ?", [outcome]) if outcome else ("", [])
-        query = f"SELECT entry FROM verdicts WHERE exam = ? {where} ORDER BY number DESC LIMIT ?"
-        return self._entries(query, exam, *values, limit)
+    def create(self) -> Folder:
+        """An empty folder, under a number that no other exam has or had."""
+        number = max(numbers(self.path), default=0)
+        with suppress(StoreError):
+            number = max(number, self.listing.highest_retired())
+        with faults(self.path):
+            while True:
+                folder = Folder(self.path, number := number + 1)
+                with suppress(FileExistsError):
+                    folder.path.mkdir(0o700)
+                    return folder
 
-    def add_exam(self, started: float, note: str, setup: Setup) -> int:
-        query = "INSERT INTO exams (started, note, setup) VALUES (?, ?, ?) RETURNING id"
-        with self.faults():
-            [(exam,)] = self._run(query, started, note, _text(setup)).fetchall()
-        return exam
-
-    def add_entry(self, exam: int, entry: Entry) -> None:
-        values = exam, entry.number, entry.verdict.verdict, _text(entry)
-        self._run("INSERT INTO verdicts VALUES (?, ?, ?, ?)", *values)
-
-    def mark_emulated(self, exam: int) -> None:
-        self._run("UPDATE exams SET emulated = 1 WHERE id = ?", exam)
-
-    def mark_watched(self, exam: int, watched: bool) -> None:
-        """Whether someone relies on this exam's alarm, and so must be told if its daemon dies."""
-        self._run("UPDATE exams SET watched = ? WHERE id = ?", watched, exam)
-
-    def abandoned(self) -> list[int]:
-        """The watched exams whose daemon has died."""
-        watched = self._run("SELECT id FROM exams WHERE watched").fetchall()
-        return [exam for (exam,) in watched if not self._in_use(exam)]
-
-    def set_note(self, exam: int, note: str) -> None:
-        if len(note) > MAX_NOTE:
-            raise InputError(f"a note holds {MAX_NOTE} characters at most, not {len(note)}")
-        self._run("UPDATE exams SET note = ? WHERE id = ?", note, self.exam(exam).id)
+    def edit(
+        self, exam: int, note: str | None = None, code: str | None = None, replaces: str | None = None
+    ) -> Exam:
+        """Change its note or its subject's code. With `replaces`, only if the note is still that one."""
+        for name, text, most in ("note", note, MAX_NOTE), ("code", code, MAX_CODE):
+            if text and len(text) > most:
+                raise InputError(f"a {name} holds {most} characters at most, not {len(text)}")
+        folder = self.folder(exam)
+        with folder.editing() as details:
+            if replaces is not None and details.note not in (replaces, note):
+                raise Conflict("someone else has changed this note meanwhile")
+            changes = {name: text for name, text in {"note": note, "code": code}.items() if text is not None}
+            folder.write_details(replace(details, **changes))
+        return self.exam(exam)
 
     def delete(self, exam: int) -> None:
-        if self._in_use(self.exam(exam).id):
-            raise InputError(f"exam {exam} is still open: start a new exam or stop the daemon first")
-        # Frames first: that makes room on a full disk, and a crash leaves none that no exam lists.
-        if self.exam_folder(exam).exists():
-            with self.faults():
-                shutil.rmtree(self.exam_folder(exam))
-        self._run("DELETE FROM exams WHERE id = ?", exam)
-        self._run("PRAGMA wal_checkpoint(TRUNCATE)")  # the journal still holds the note
+        folder = Folder(self.path, exam)
+        if not (0 < exam < LAST_ID and folder.path.is_dir()):
+            folder = self.folder(exam)
+        with faults(self.path):
+            if (held := folder.hold()) is None:
+                raise InputError(f"exam {exam} is still open: start a new exam or stop the daemon first")
+            try:
+                for number in folder.recordings():  # first, since that makes room on a full disk
+                    folder.recording(number).unlink()
+                self.listing.remove(exam)
+                shutil.rmtree(folder.path)
+            finally:
+                os.close(held)
 
-    def hold(self, exam: int) -> int:
-        """Keep an exam from deletion until the returned descriptor, its folder's, is closed."""
-        descriptor = os.open(self.exam_folder(exam), os.O_RDONLY)
-        fcntl.flock(descriptor, fcntl.LOCK_SH)
-        return descriptor
+    def rebuild(self) -> Path | None:
+        """Make the index again from the folders.
 
-    @contextmanager
-    def faults(self) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, sqlite3.DatabaseError) as error:
-            cause = getattr(error, "strerror", None) or error
-            with suppress(OSError):  # SQLite calls this an I/O error
-                if not shutil.disk_usage(self.folder).free:
-                    cause = "the disk is full to the last byte, so remove some other file first"
-            raise StoreError(f"cannot use the exams in {self.folder}: {cause}") from error
-
-    def _in_use(self, exam: int) -> bool:
-        if not self.exam_folder(exam).exists():
-            return False
-        descriptor = os.open(self.exam_folder(exam), os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-        finally:
-            os.close(descriptor)
-        return False
-
-    def _exams(self, where: str, *values: int) -> list[Exam]:
-        rows = self._run(f"SELECT id, started, note, emulated, setup FROM exams WHERE {where}", *values)
-        tally = "SELECT outcome, count(*) FROM verdicts WHERE exam = ? GROUP BY outcome"
-        return [
-            Exam(
-                id=exam,
-                started=started,
-                note=note,
-                emulated=bool(emulated),
-                setup=msgspec.json.decode(setup, type=Setup),
-                outcomes=dict(self._run(tally, exam)),
-            )
-            for exam, started, note, emulated, setup in rows.fetchall()
-        ]
-
-    def _entries(self, query: str, *values: object) -> list[Entry]:
-        with self.faults():
-            return [msgspec.json.decode(entry, type=Entry) for (entry,) in self._run(query, *values)]
-
-    def _run(self, query: str, *values: Any) -> sqlite3.Cursor:
-        with self.faults():
-            return self._database.execute(query, values)
-
-
-def _text(record: msgspec.Struct) -> str:
-    return msgspec.json.encode(record).decode()
+        A damaged index of format 1 may hold the only copy of verdicts. So if any folder lacks its details,
+        the old index is kept, and the name that it was given is returned.
+        """
+        kept, highest = self.path / f"damaged-{token_hex(3)}.sqlite", 0
+        with suppress(DamagedIndex):
+            highest = self.listing.highest_retired()
+        self.close()
+        with faults(self.path):
+            keep = not all(Folder(self.path, each).details_file.exists() for each in numbers(self.path))
+            for ending in "-shm", "-wal", "":
+                if (part := self.path / f"{NAME}{ending}").exists():
+                    part.rename(f"{kept}{ending}") if keep else part.unlink()
+        self.listing.remove(highest)
+        self.exams()
+        return kept if keep else None

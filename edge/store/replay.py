@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import groupby, islice
 from math import isclose
 
+from stroke_eit.edge.store.folder import Folder
 from stroke_eit.edge.store.index import Store
 from stroke_eit.edge.store.records import Entry, Exam
 from stroke_eit.edge.verdicts.bundle import load_bundle
@@ -16,41 +17,52 @@ from stroke_eit.firmware_interface.frame import Frame
 
 
 class Replay:
-    """With the exam's own model and runtime, unless others are named."""
+    """With the exam's own model and runtime, unless others are named. `loaded` is used if it is the same."""
 
     def __init__(
-        self, store: Store, exam: Exam, model: str | None = None, runtime: str | None = None
+        self,
+        store: Store,
+        exam: Exam,
+        model: str | None = None,
+        runtime: str | None = None,
+        loaded: Classifier | None = None,
     ) -> None:
         setup = exam.setup
-        bundle = load_bundle(model or setup.model_source)
-        self.store, self.exam = store, exam
-        self.classifier = Classifier(bundle, runtime or setup.runtime, setup.subject)
-        self.same_model = bundle.digest == setup.model_digest
+        if not (model or setup.model_source):
+            raise InputError(f"the model of exam {exam.id} is not known: name one with --model")
+        self.folder = store.folder(exam.id)
+        own = setup.model_digest, setup.runtime, setup.subject
+        if loaded and (loaded.bundle.digest, loaded.runtime, loaded.subject) == own:
+            self.classifier = loaded
+        else:
+            bundle = load_bundle(model or setup.model_source)
+            self.classifier = Classifier(bundle, runtime or setup.runtime or "onnxruntime", setup.subject)
+        self.same_model = self.classifier.bundle.digest == setup.model_digest
         self.baseline = lru_cache(1)(self._baseline)
 
     def verdicts(self) -> Iterator[tuple[Entry, Verdict]]:
         """Each stored entry, with the verdict that its frames give now."""
-        for recording, entries in groupby(self.store.entries(self.exam.id), lambda entry: entry.recording):
-            frames = self._read(recording)
+        for recording, entries in groupby(self.folder.entries, lambda entry: entry.recording):
+            frames, position = read(self.folder.recording(recording)), 0
             for entry in entries:
-                window, baseline = self._window(frames, entry), self.baseline(entry.baseline)
-                yield entry, self.classifier.classify(window, baseline, self.exam.setup.weak_side)
-
-    def frames(self, entry: Entry) -> list[Frame]:
-        return self._window(islice(self._read(entry.recording), entry.first_frame, None), entry)
+                window = _window(self.folder, islice(frames, entry.first_frame - position, None), entry)
+                position = entry.first_frame + entry.frames
+                yield entry, self.classifier.classify(window, self.baseline(entry.baseline), entry.weak_side)
 
     def _baseline(self, recording: int | None) -> Scan | None:
-        return None if recording is None else self.classifier.baseline(self._read(recording))
+        return None if recording is None else self.classifier.baseline(read(self.folder.recording(recording)))
 
-    def _read(self, recording: int) -> Iterator[Frame]:
-        return read(self.store.recording(self.exam.id, recording))
 
-    def _window(self, frames: Iterator[Frame], entry: Entry) -> list[Frame]:
-        window = list(islice(frames, entry.frames))
-        if len(window) < entry.frames:
-            path = self.store.recording(self.exam.id, entry.recording)
-            raise InputError(f"{path} has been cut short: it lacks the frames of verdict {entry.number}")
-        return window
+def entry_frames(folder: Folder, entry: Entry) -> list[Frame]:
+    return _window(folder, islice(read(folder.recording(entry.recording)), entry.first_frame, None), entry)
+
+
+def _window(folder: Folder, frames: Iterator[Frame], entry: Entry) -> list[Frame]:
+    window = list(islice(frames, entry.frames))
+    if len(window) < entry.frames:
+        path = folder.recording(entry.recording)
+        raise InputError(f"{path} has been cut short: it lacks the frames of verdict {entry.number}")
+    return window
 
 
 def agree(stored: Verdict, replayed: Verdict) -> bool:

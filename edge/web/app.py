@@ -1,5 +1,6 @@
 """The page and its API, served from a thread beside the daemon."""
 
+import logging
 import os
 import socket
 import sys
@@ -21,7 +22,7 @@ from stroke_eit.edge.web.archive import ArchiveApi
 from stroke_eit.edge.web.endpoint import Endpoint, json_response, openapi
 from stroke_eit.edge.web.guard import Guard
 from stroke_eit.edge.web.live import LiveApi
-from stroke_eit.errors import InputError
+from stroke_eit.errors import InputError, StrokeEitError
 
 MAX_CONNECTIONS = 200
 
@@ -55,7 +56,7 @@ class DemoApi:
 
 
 def application(daemon: Daemon, address: Address, demo_cases: DemoCases | None = None) -> ASGIApp:
-    endpoints = LiveApi(daemon).endpoints + ArchiveApi(daemon.home).endpoints + DemoApi(demo_cases).endpoints
+    endpoints = LiveApi(daemon).endpoints + ArchiveApi(daemon).endpoints + DemoApi(demo_cases).endpoints
     routes = [
         *(endpoint.route for endpoint in endpoints),
         Route("/api/openapi.json", lambda _: json_response(openapi(endpoints))),
@@ -80,7 +81,16 @@ def serving(daemon: Daemon, address: Address, demo_cases: DemoCases | None = Non
         timeout_graceful_shutdown=1,
     )
     sys.setswitchinterval(0.001)  # the longest that a request can keep the daemon from the interpreter
+
+    def worth_logging(record: logging.LogRecord) -> bool:
+        """A download that had to be broken off is no bug, and neither is one that shutdown ends."""
+        if record.exc_info and isinstance(error := record.exc_info[1], StrokeEitError):
+            record.msg, record.args, record.exc_info = "a download was broken off: %s", (error,), None
+        return not daemon.stopping.is_set()
+
+    logging.getLogger("uvicorn.error").filters = [worth_logging]
     with _listener(address) as listener:
+        daemon.operated = True
         server = uvicorn.Server(config)
         thread = Thread(target=server.run, args=[[listener]], name="web", daemon=True)
         thread.start()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
-from typing import Any, get_type_hints
+from typing import Annotated, Any, get_type_hints
 
 import msgspec
 from starlette.concurrency import run_in_threadpool
@@ -14,13 +14,24 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from stroke_eit.edge.store.index import NoSuchExam, StoreError
+from stroke_eit.edge.store.faults import NoSuchExam, StoreError
 from stroke_eit.edge.web.guard import refusal
 from stroke_eit.errors import StrokeEitError
 
-JSON = "application/json"
+JSON, SVG = "application/json", "image/svg+xml"
 MAX_BODY_BYTES = 32_768
-STATUS_OF = {NoSuchExam: 404, StoreError: 507}
+Pixels = Annotated[int, msgspec.Meta(ge=100, le=4000)]
+
+
+class NoPicture(StrokeEitError):
+    pass
+
+
+class ShuttingDown(StrokeEitError):
+    pass
+
+
+STATUS_OF = {NoSuchExam: 404, NoPicture: 404, ShuttingDown: 503, StoreError: 507, StrokeEitError: 409}
 
 
 class Refusal(msgspec.Struct):
@@ -59,14 +70,15 @@ class Endpoint:
                 body = b""
                 async for chunk in request.stream():
                     if len(body := body + chunk) > MAX_BODY_BYTES:
-                        return refusal(413, f"a request's body holds {MAX_BODY_BYTES} bytes at most")
+                        return refusal(request, 413, f"a request's body holds {MAX_BODY_BYTES} bytes at most")
                 arguments["body"] = msgspec.json.decode(body or b"{}", type=self.types["body"])
         except (msgspec.DecodeError, UnicodeError, RecursionError, ClientDisconnect) as error:
-            return refusal(400, str(error))
+            return refusal(request, 400, str(error))
         try:
             result = await run_in_threadpool(self.function, **arguments)
         except StrokeEitError as error:
-            return refusal(STATUS_OF.get(type(error), 409), str(error))
+            status = next(status for kind, status in STATUS_OF.items() if isinstance(error, kind))
+            return refusal(request, status, str(error))
         return result if isinstance(result, Response) else json_response(result)
 
 

@@ -2,26 +2,41 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
+from typing import Annotated
 
 import msgspec
 from starlette.responses import Response, StreamingResponse
 
 from stroke_eit.edge.daemon.service import Daemon
-from stroke_eit.edge.daemon.status import Activity, Status
+from stroke_eit.edge.daemon.status import Status
 from stroke_eit.edge.drawing import Look, look, svg
 from stroke_eit.edge.imaging.picture import Picture
-from stroke_eit.edge.store.records import Note
+from stroke_eit.edge.reports.chart import chart
+from stroke_eit.edge.store.records import Code, Note
 from stroke_eit.edge.verdicts.verdict import Side
-from stroke_eit.edge.web.endpoint import Endpoint, json_response
-from stroke_eit.edge.web.guard import refusal
+from stroke_eit.edge.web.endpoint import SVG, Endpoint, NoPicture, Pixels, json_response
+from stroke_eit.errors import InputError
 
-SVG = "image/svg+xml"
 EVENT_SECONDS, HEARTBEAT_EVENTS = 0.1, 10
 
 
 class NewExam(msgspec.Struct, forbid_unknown_fields=True):
     note: Note = ""
     weak_side: Side | None = None
+    code: Code = ""
+
+
+class WeakSide(msgspec.Struct, forbid_unknown_fields=True):
+    weak_side: Side | None
+
+
+class Mark(msgspec.Struct, forbid_unknown_fields=True):
+    text: Annotated[str, msgspec.Meta(max_length=200)] = ""
+
+
+class Time(msgspec.Struct, forbid_unknown_fields=True):
+    unix_seconds: Annotated[float, msgspec.Meta(ge=1e9, le=1e10)]
+    utc_offset_minutes: Annotated[int, msgspec.Meta(ge=-900, le=900)]
 
 
 class LiveApi:
@@ -43,6 +58,11 @@ class LiveApi:
             Endpoint("POST", "/api/stop", self.stop),
             Endpoint("POST", "/api/alarms/{number}/acknowledge", self.acknowledge),
             Endpoint("POST", "/api/exams", self.new_exam),
+            Endpoint("POST", "/api/same-subject", self.same_subject),
+            Endpoint("POST", "/api/marks", self.mark),
+            Endpoint("PUT", "/api/weak-side", self.weak_side),
+            Endpoint("PUT", "/api/clock", self.clock),
+            Endpoint("GET", "/api/slices.svg", self.slices, SVG),
             Endpoint("GET", "/api/head.svg", self.head, SVG),
             Endpoint("GET", "/api/picture.svg", self.picture, SVG),
             Endpoint("GET", "/api/profiles.svg", self.profiles, SVG),
@@ -70,35 +90,49 @@ class LiveApi:
 
         return exposition(self.daemon.status())
 
-    def contacts(self) -> Status:
+    def contacts(self, exam_key: str = "") -> Status:
         """Check each electrode's contact, for up to three minutes."""
-        return self._begin("contacts")
+        return self._command(exam_key, self.daemon.begin, "contacts")
 
-    def scan(self) -> Status:
+    def scan(self, exam_key: str = "") -> Status:
         """Give one verdict, against the exam's baseline if it has one; then go on checking contacts."""
-        return self._begin("scan")
+        return self._command(exam_key, self.daemon.begin, "scan")
 
-    def baseline(self) -> Status:
-        """Take a baseline, and then monitor against it."""
-        return self._begin("baseline")
+    def baseline(self, exam_key: str = "") -> Status:
+        """Take a baseline, and then monitor against it. If it is refused, monitoring stays on the old one."""
+        return self._command(exam_key, self.daemon.begin, "baseline")
 
-    def monitor(self) -> Status:
-        """Give a verdict for every window of frames, and raise alarms."""
-        return self._begin("monitor")
+    def monitor(self, exam_key: str = "") -> Status:
+        """Monitor, from where the exam's monitoring left off, and give a verdict for every window."""
+        return self._command(exam_key, self.daemon.begin, "monitor")
 
-    def stop(self) -> Status:
+    def stop(self, exam_key: str = "") -> Status:
         """Switch the current off."""
-        return self._begin("idle")
+        return self._command(exam_key, self.daemon.begin, "idle")
 
     def acknowledge(self, number: int) -> Status:
-        """Clear the alarm of that number. A newer alarm stays."""
-        self.daemon.acknowledge(number)
-        return self.daemon.status()
+        """Clear the alarm of that number, and earlier ones that are no more urgent. A newer alarm stays."""
+        return self._command("", self.daemon.acknowledge, number)
 
-    def new_exam(self, body: NewExam) -> Status:
+    def new_exam(self, body: NewExam, exam_key: str = "") -> Status:
         """Switch the current off and start an exam with no frames or baseline. Refused during an alarm."""
-        self.daemon.new_exam(body.note, body.weak_side)
-        return self.daemon.status()
+        return self._command(exam_key, self.daemon.new_exam, body.note, body.weak_side, body.code)
+
+    def same_subject(self, exam_key: str = "") -> Status:
+        """Confirm that the electrodes are still on this exam's subject, after `unconfirmed` became true."""
+        return self._command(exam_key, self.daemon.confirm_subject)
+
+    def mark(self, body: Mark, exam_key: str = "") -> Status:
+        """Note among the exam's events that something happened now."""
+        return self._command(exam_key, self.daemon.mark, body.text)
+
+    def weak_side(self, body: WeakSide, exam_key: str = "") -> Status:
+        """Correct the weak side of the body. A scan whose verdict is current is judged again."""
+        return self._command(exam_key, self.daemon.correct_weak_side, body.weak_side)
+
+    def clock(self, body: Time) -> Status:
+        """Give the time and the zone, for the open exam and for later ones until the daemon stops."""
+        return self._command("", self.daemon.set_clock, body.unix_seconds, body.utc_offset_minutes)
 
     def head(self) -> Response:
         """The outline of the head, with no picture in it."""
@@ -112,21 +146,35 @@ class LiveApi:
         """The VHED profiles of the current verdict, across and along the head; 404 while there is none."""
         return self._drawing(svg.profiles)
 
-    def trend(self) -> Response:
-        """The probabilities over time, since the start of the exam."""
-        return Response(svg.trend(self.daemon.exam.trend.points), media_type=SVG)
+    def slices(self) -> Response:
+        """Three slices through the change that the monitor sees in a head; 404 while there is none."""
+        if picture := self.daemon.exam.watch.slices():
+            return Response(svg.slices(picture), media_type=SVG)
+        raise NoPicture("the monitor has no picture")
 
-    def _begin(self, activity: Activity) -> Status:
-        self.daemon.begin(activity)
-        return self.daemon.status()
+    def trend(self, width: Pixels = 360, height: Pixels = 170) -> Response:
+        """The volume of each finding against the time of day, since the start of the exam."""
+        exam = self.daemon.exam
+        details, points, events = (
+            exam.recorder.details,
+            list(exam.recorder.points),
+            list(exam.recorder.events),
+        )
+        return Response(chart(details, points, events, exam.timeline.now(), (width, height)), media_type=SVG)
+
+    def _command(self, exam_key: str, command: Callable[..., None], *arguments: object) -> Status:
+        """A client that names the exam that it has in view never acts on another."""
+        with self.daemon.lock:
+            if exam_key and exam_key != self.daemon.exam.key:
+                raise InputError("another exam has been opened meanwhile, so nothing was done")
+            command(*arguments)
+            return self.daemon.status()
 
     def _drawing(self, draw: Callable[[Picture, Look], str]) -> Response:
-        reading = self.daemon.reading
-        if not reading or not reading.picture:
-            return refusal(404, "no verdict with a picture is current")
-        return Response(
-            draw(reading.picture, look(reading.verdict, reading.classifier.bundle)), media_type=SVG
-        )
+        result = self.daemon.result
+        if not result or not result.picture:
+            raise NoPicture("no verdict with a picture is current")
+        return Response(draw(result.picture, look(result.verdict, result.classifier.bundle)), media_type=SVG)
 
     async def _events(self) -> AsyncIterator[bytes]:
         """Nothing queues for a client: a slow one skips to the newest status."""

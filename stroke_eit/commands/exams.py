@@ -1,17 +1,13 @@
-import os
-from datetime import datetime
 from pathlib import Path
 
 import click
 import msgspec
 
-from stroke_eit import options
+from stroke_eit import atomic, options
 from stroke_eit.edge.home import home
 from stroke_eit.edge.reports.exports import FORMATS
-from stroke_eit.edge.store.index import Store, StoreError
+from stroke_eit.edge.store.index import Store
 from stroke_eit.edge.verdicts.runtimes import RUNTIMES
-from stroke_eit.errors import OutputError
-from stroke_eit.firmware_interface.recording import create
 from stroke_eit.terminal import printable, show
 
 exam_id = click.argument("exam", type=int)
@@ -24,22 +20,26 @@ def command(context: click.Context, as_json: bool) -> None:
     """The exams that `serve` has stored. With no subcommand, list them."""
     context.obj = context.with_resource(Store(home()))
     if not context.invoked_subcommand:
-        context.invoke(list_exams, as_json=as_json)
+        context.invoke(list_exams, as_json=as_json, words=())
 
 
 @command.command("list")
+@click.argument("words", nargs=-1)
 @options.as_json
 @click.pass_obj
-def list_exams(store: Store, as_json: bool) -> None:
-    """List the exams, newest first."""
-    exams = store.exams()
+def list_exams(store: Store, as_json: bool, words: tuple[str, ...] = ()) -> None:
+    """List the exams, newest first: all, or those with each of WORDS in their number, code, note or date."""
+    exams = store.exams(search=" ".join(words))
     for exam in exams:
         tally = ", ".join(f"{count} {outcome}" for outcome, count in exam.outcomes.items())
-        cells = f"{exam.id:>4}", f"{datetime.fromtimestamp(exam.started):%Y-%m-%d %H:%M}", exam.setup.model
-        line = "  ".join(filter(None, [*cells, "emulated" * exam.emulated, tally, printable(exam.note)]))
+        cells = f"{exam.id:>4}", f"{exam.time():%Y-%m-%d %H:%M}", printable(exam.code), exam.setup.model
+        alarms = exam.alarms and "alarms: " + ", ".join(exam.alarms)
+        line = "  ".join(
+            filter(None, [*cells, "emulated" * exam.emulated, tally, alarms or "", printable(exam.note)])
+        )
         click.echo(msgspec.json.encode(exam) if as_json else line)
     if not as_json:
-        click.secho(f"{len(exams)} in {store.folder}", dim=True)
+        click.secho(f"{len(exams)} in {store.path}", dim=True)
 
 
 @command.command("show")
@@ -48,11 +48,32 @@ def list_exams(store: Store, as_json: bool) -> None:
 @click.pass_obj
 def show_exam(store: Store, exam: int, as_json: bool) -> None:
     """Print an exam's verdicts, each with the file and the frames that gave it."""
-    emulated = store.exam(exam).emulated
-    for entry in store.entries(exam):
-        file, end = store.recording(exam, entry.recording), entry.first_frame + entry.frames
+    emulated, folder = store.exam(exam).emulated, store.folder(exam)
+    for entry in folder.entries:
+        file, end = folder.recording(entry.recording), entry.first_frame + entry.frames
         where = {"file": str(file), "frames": f"{entry.first_frame}:{end}"}
         show(entry.verdict, as_json, exam=exam, number=entry.number, emulated=emulated, **where)
+
+
+@command.command()
+@exam_id
+@options.as_json
+@click.pass_obj
+def events(store: Store, exam: int, as_json: bool) -> None:
+    """Print an exam's alarms, acknowledgements, baselines, movements and marks."""
+    found = store.exam(exam)
+    for event in store.folder(exam).events:
+        line = f"{found.time(event.seconds):%Y-%m-%d %H:%M:%S}  {event.event:<12}  {printable(event.message)}"
+        click.echo(msgspec.json.encode(event) if as_json else line)
+
+
+@command.command()
+@exam_id
+@click.argument("text")
+@click.pass_obj
+def code(store: Store, exam: int, text: str) -> None:
+    """Replace the code of an exam's subject."""
+    store.edit(exam, code=click.format_filename(text))
 
 
 @command.command()
@@ -61,7 +82,7 @@ def show_exam(store: Store, exam: int, as_json: bool) -> None:
 @click.pass_obj
 def note(store: Store, exam: int, text: str) -> None:
     """Replace an exam's note."""
-    store.set_note(exam, click.format_filename(text))  # mends bytes that are not UTF-8
+    store.edit(exam, note=click.format_filename(text))  # mends bytes that are not UTF-8
 
 
 @command.command()
@@ -90,16 +111,21 @@ def replay(store: Store, exam: int, model: str | None, runtime: str | None, as_j
 @click.argument("out", type=options.FILE)
 @click.pass_obj
 def export(store: Store, exam: int, out: Path) -> None:
-    """Write an exam to a new file: every verdict as .csv or .json, or a one-page report as .html."""
+    """Write an exam to a new file: every verdict and event as .csv or .json, or a report as .html."""
     if (kind := out.suffix.lower()[1:]) not in FORMATS:
         raise click.BadParameter("the name must end in .csv, .json or .html", param_hint="OUT")
-    pieces, descriptor = FORMATS[kind].write(store, store.exam(exam)), create(out)
-    try:
-        with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
-            file.writelines(pieces)
-    except (OSError, StoreError) as error:
-        out.unlink()
-        raise OutputError(f"cannot write {out}: {getattr(error, 'strerror', error)}") from error
+    pieces = FORMATS[kind].write(store, store.exam(exam))
+    with atomic.whole_file(out, private=True, replace=False) as file:
+        file.writelines(piece.encode() for piece in pieces)
+
+
+@command.command()
+@click.pass_obj
+def rebuild(store: Store) -> None:
+    """Make the index again from the exams' folders, after it was damaged."""
+    if kept := store.rebuild():
+        click.echo(f"The old index may hold verdicts that no folder does, so it is kept as {kept}", err=True)
+    click.echo(f"{len(store.exams())} exams in {store.path}")
 
 
 @command.command()

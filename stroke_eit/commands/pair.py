@@ -1,12 +1,11 @@
-import os
 from io import StringIO
 from pathlib import Path
 
 import click
 
+from stroke_eit import atomic
 from stroke_eit.edge.home import home
 from stroke_eit.edge.system.pairing import Address, device_secret, pairing_url
-from stroke_eit.firmware_interface.recording import create
 from stroke_eit.options import FILE
 
 
@@ -23,7 +22,7 @@ def command(address: Address, out: Path | None) -> None:
     if out and kind:
         import segno
 
-        with os.fdopen(create(out), "wb") as file:
+        with atomic.whole_file(out, private=True, replace=False) as file:
             segno.make_qr(url).save(file, kind=kind[1:], scale=8, light="white")
 
 

@@ -13,7 +13,8 @@ from stroke_eit import options
 from stroke_eit.commands.pair import qr_code
 from stroke_eit.edge.daemon.demo import DemoCases
 from stroke_eit.edge.daemon.exam import OpenExam, Result
-from stroke_eit.edge.daemon.service import WINDOW, Daemon
+from stroke_eit.edge.daemon.outlet import unblocked_output
+from stroke_eit.edge.daemon.service import Daemon
 from stroke_eit.edge.home import home
 from stroke_eit.edge.scans.faults import BadSignal
 from stroke_eit.edge.system.pairing import Address, device_secret, pairing_url
@@ -33,8 +34,12 @@ from stroke_eit.terminal import show
 @options.runtime
 @click.option("--http", type=Address.parse, metavar="HOST:PORT", help="Serve the page and the API here.")
 @click.option("--idle", is_flag=True, help="Pass no current until the operator asks. Needs --http.")
+@click.option("--resume", is_flag=True, help="Go on at once with the exam that the last run was monitoring.")
+@click.option("--anatomy", type=options.FILE, help="The first subject's own head, prepared for the monitor.")
 @click.option(
-    "--window", type=click.IntRange(2, 1000), default=WINDOW, show_default=True, help="Frames per verdict."
+    "--window",
+    type=click.IntRange(2, 1000),
+    help="Frames per verdict.  [default: 8, or fewer from a slow front end]",
 )
 @options.as_json
 def command(
@@ -46,26 +51,42 @@ def command(
     runtime: str,
     http: Address | None,
     idle: bool,
-    window: int,
+    resume: bool,
+    anatomy: Path | None,
+    window: int | None,
     as_json: bool,
 ) -> None:
     """Monitor a front end: print and store a verdict for every window of frames, until stopped."""
     if idle and not http:
         raise click.UsageError("--idle waits for the operator's page, so it needs --http")
-    logging.basicConfig(format="%(levelname)s: %(message)s")
+    if idle and resume:
+        raise click.UsageError("--resume passes current at once, so it cannot go with --idle")
     device = profile or Profile()
-    exam = OpenExam.first(home(), model, runtime, device.subject, weak_side)
+    exam = OpenExam.first(home(), model, runtime, device.subject, weak_side, anatomy)
     if reference:
         try:
-            exam.take_baseline(partial(read, reference, profile))
+            exam.use_reference(partial(read, reference, profile))
         except BadSignal as error:
-            raise InputError(f"{reference} cannot be a reference: {error}") from error
+            raise InputError(f"{reference} cannot be a baseline: {error}") from error
+        exam.recorder.amend(reference=str(reference.resolve()))
     daemon = Daemon(exam, replace(device, port=port or device.port), window, partial(_show, as_json))
-    if not idle:
-        daemon.begin("monitor")
     stop_on_signals(daemon)
-    with page(daemon, http):
-        daemon.run(attended=idle)
+    with unblocked_output() as daemon.output:
+        logging.basicConfig(format="%(levelname)s: %(message)s", force=True)
+        logging.getLogger("stroke_eit.edge.daemon").setLevel(logging.INFO)
+        logging.getLogger("stroke_eit.firmware_interface.recording").setLevel(logging.ERROR)  # open exams
+        reopened = daemon.take_over("always" if idle or resume else "if_needed" if http else "never")
+        if resume and not reopened:
+            raise InputError("the last exam cannot go on: it has ended, or had no baseline or another model")
+        waiting = idle or (reopened and not resume)
+        if reopened and waiting:
+            click.echo(
+                f"Exam {daemon.exam.recorder.exam} is open again, and waits for the operator.", err=True
+            )
+        if not waiting:
+            daemon.begin("monitor")
+        with page(daemon, http):
+            daemon.run(attended=waiting)
 
 
 def stop_on_signals(daemon: Daemon) -> None:
@@ -89,10 +110,10 @@ def page(daemon: Daemon, address: Address | None, demo_cases: DemoCases | None =
         yield
 
 
-def _show(as_json: bool, reading: Result) -> None:
-    emulated = any(frame.emulated for frame in reading.frames)
+def _show(as_json: bool, result: Result) -> None:
+    emulated = any(frame.emulated for frame in result.frames)
     if as_json:
-        show(reading.verdict, True, exam=reading.exam, number=reading.number, emulated=emulated)
+        show(result.verdict, True, exam=result.exam, number=result.number, emulated=emulated)
     else:
-        where = f"exam {reading.exam}" if reading.exam else "NOT STORED"
-        show(reading.verdict, False, about=f"{where}, verdict {reading.number}", emulated=emulated)
+        where = f"exam {result.exam}" if result.exam else "NOT STORED"
+        show(result.verdict, False, about=f"{where}, verdict {result.number}", emulated=emulated)

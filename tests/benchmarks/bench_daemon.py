@@ -12,7 +12,7 @@ from time import perf_counter
 import httpx
 import psutil
 
-from stroke_eit.edge.daemon.service import WINDOW
+from stroke_eit.edge.daemon.intake import WINDOW
 from stroke_eit.edge.verdicts.bundle import load_bundle
 from stroke_eit.firmware_interface.emulators import Emulator
 from stroke_eit.firmware_interface.pattern import Pattern

@@ -3,19 +3,18 @@
 import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import monotonic
 from unittest.mock import patch
 
 import httpx
 import psutil
 
 import stroke_eit
-from stroke_eit.edge.daemon.service import WINDOW
+from stroke_eit.edge.daemon.intake import WINDOW
 from stroke_eit.firmware_interface.emulators import Emulator
 from tests.benchmarks.processes import Cost, command, python
 from tests.benchmarks.timing import Result
 from tests.edge.daemon.rig import page_url, serve
-from tests.edge.store.exams import open_exam
+from tests.edge.store.exams import judge, open_exam
 from tests.tanks import METAL, PLASTIC, tank
 
 TANK = "--model", "tank"
@@ -70,8 +69,8 @@ def recordings(folder, times):
 def exams(folder, times):
     exam, stream, size = open_exam(), frames(1000 * WINDOW * times), "1,000 verdicts"
     for window in zip(*[stream] * WINDOW, strict=True):
-        exam.judge("monitor", window, monotonic())
-    exam.recorder.close()
+        judge(exam, "monitor", window)
+    exam.recorder.close(finished=True)
     yield ("exams show", size), command("exams", "show", 1)
     yield ("exams replay", size), command("exams", "replay", 1)
     for kind in "csv", "html":

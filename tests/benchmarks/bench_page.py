@@ -8,7 +8,7 @@ from time import perf_counter
 
 import numpy as np
 
-from stroke_eit.edge.daemon.service import WINDOW
+from stroke_eit.edge.daemon.intake import WINDOW
 from stroke_eit.edge.drawing import svg
 from stroke_eit.edge.imaging.picture import AXIS, PHI, TAU, K, picture
 from stroke_eit.edge.imaging.picture import WINDOW as WEIGHTS

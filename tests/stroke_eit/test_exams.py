@@ -1,4 +1,5 @@
 import json
+import signal
 
 import pytest
 from click.testing import CliRunner
@@ -7,8 +8,9 @@ import stroke_eit
 from stroke_eit.cli import main
 from stroke_eit.edge.home import home
 from stroke_eit.firmware_interface.files import write
-from tests.edge.daemon.rig import recordings
-from tests.edge.store.exams import stored_exam, window
+from tests.edge.daemon.rig import process, recordings
+from tests.edge.store.exams import long_exam, stored_exam, window
+from tests.firmware_interface.waiting import until
 
 
 def exams(*arguments, status=0, **options):
@@ -58,3 +60,40 @@ def test_an_export_is_private_and_overwrites_nothing(tmp_path, name):
 )
 def test_a_missing_exam_is_one_line(arguments):
     assert exams(*arguments, status=2).stderr.startswith("Error: there is no exam")
+
+
+def test_a_code_can_be_given_and_searched_for_and_events_are_listed():
+    stored_exam()
+    stored_exam()
+    exams("code", 1, "Zoë-07")
+    assert [exam["id"] for exam in lines("list", "ZOË")] == [1]
+    assert [event["outcome"] for event in lines("events", 1)] == ["ischemia"]
+    assert "Ischemia" in exams("events", 1).stdout
+
+
+def test_a_damaged_index_says_how_to_recover_and_the_rebuild_loses_nothing():
+    stored_exam("bed 4")
+    before = lines(), lines("show", 1)
+    (home() / "exams/index.sqlite").write_text("not a database" * 99)
+    assert "stroke-eit exams rebuild" in exams(status=2).stderr
+    assert lines("show", 1) == before[1]
+    assert "1 exams" in exams("rebuild").stdout
+    assert (lines(), lines("show", 1)) == before
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_an_export_that_is_cut_off_leaves_no_file_that_passes_for_whole(tmp_path, how):
+    long_exam(100_000)
+    with process("exams", "export", 1, tmp_path / "exam.csv") as child:
+        until(lambda: any(path.stat().st_size for path in tmp_path.iterdir()))
+        child.send_signal(how)
+        assert child.wait(60) != 0
+    assert not list(tmp_path.glob("*" if how == signal.SIGINT else "exam*"))
+
+
+def test_a_tilde_in_the_home_is_the_users_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exams(env={"HOME": str(tmp_path / "user"), "STROKE_EIT_HOME": "~/eit"})
+    assert [path.relative_to(tmp_path).parts for path in tmp_path.rglob("exams")] == [
+        ("user", "eit", "exams")
+    ]

@@ -1,35 +1,53 @@
-// Text only ever enters the page through textContent, so a note can never become markup.
+// Views return descriptions made by `h`, and `patch` makes the document match them.
+// Text only ever enters as a text node, so a note can never become markup.
 
-export const $ = (selector) => document.querySelector(selector);
-export const all = (selector) => document.querySelectorAll(selector);
+const SVG = "http://www.w3.org/2000/svg";
+const PROPERTIES = ["value", "checked"];
 
-export function show(selector, visible) {
-  $(selector).toggleAttribute("hidden", !visible);
+/** `name` is a tag with an optional #id and .classes. Children that are falsy keep their place, unseen. */
+export function h(name, attributes, ...children) {
+  const [, tag, id, classes] = name.match(/^(\w+)(?:#([\w-]+))?(.*)$/);
+  const names = [...classes.split("."), attributes?.class].filter(Boolean).join(" ");
+  return { tag, attributes: { ...attributes, id, class: names || null }, children: children.flat() };
 }
 
-/** Unchanged text is left alone, so that a screen reader does not repeat it. */
-export function write(selector, text) {
-  const node = $(selector);
-  if (node.textContent !== text) node.textContent = text;
+export const icon = (name) => h("svg.icon", { "aria-hidden": "true" }, h("use", { href: `#i-${name}` }));
+
+/** Nodes are kept wherever they can be, and with them the focus, the caret and the scroll. */
+export function patch(parent, children) {
+  children.forEach((child, index) => {
+    const wanted = child?.tag ? child : child ? String(child) : "";
+    let node = parent.childNodes[index];
+    if (!node || !fits(node, wanted)) {
+      const made = create(wanted, parent);
+      node ? node.replaceWith(made) : parent.append(made);
+      node = made;
+    }
+    if (wanted.tag) refresh(node, wanted);
+    else if (node.data !== wanted) node.data = wanted;
+  });
+  while (parent.childNodes.length > children.length) parent.lastChild.remove();
 }
 
-export function element(tag, attributes, ...children) {
-  const drawn = ["g", "rect", "text"].includes(tag);
-  const node = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
+function fits(node, wanted) {
+  return wanted.tag ? node.localName === wanted.tag && node.id === (wanted.attributes.id ?? "") : !node.localName;
 }
 
-/** Resolves to whether the dialog was closed with its "yes" button. */
-export function answered(dialog) {
-  dialog.returnValue = "";
-  dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+function create({ tag }, parent) {
+  if (!tag) return new Text();
+  return tag === "svg" || parent.namespaceURI === SVG ? document.createElementNS(SVG, tag) : document.createElement(tag);
 }
 
-export function confirmed(question, action) {
-  write("#question h2", question);
-  write("#question .danger", action);
-  return answered($("#question"));
+function refresh(node, { attributes, children }) {
+  const before = node.drawn ?? {};
+  node.drawn = attributes;
+  for (const name of Object.keys({ ...before, ...attributes })) {
+    const value = attributes[name];
+    if (PROPERTIES.includes(name) || value === before[name]) continue;
+    if (name.startsWith("on")) node[name] = value;
+    else if (value == null || value === false) node.removeAttribute(name);
+    else node.setAttribute(name, value);
+  }
+  patch(node, children);
+  for (const name of PROPERTIES) if (name in attributes && node[name] !== attributes[name]) node[name] = attributes[name];
 }

@@ -1,84 +1,51 @@
-// Stored exams: the list, and one exam's verdicts and actions.
+// The list of stored exams.
 
 import { call } from "./api.js";
-import { $, all, confirmed, element, show, write } from "./dom.js";
-import { percent, tone } from "./verdict.js";
+import { button } from "./controls.js";
+import { h } from "./dom.js";
+import { date, subject } from "./format.js";
+import { amend, state } from "./state.js";
 
-const PAGE = 50;
-const NAMES = { none: "no finding or change", bad_signal: "bad signal" };
-const GRAVEST_FIRST = ["bleed", "inconclusive", "ischemia", "bad_signal", "none"];
+const PAGE = 50, MOST = 1000;
+const NAMES = { bleed: "bleed", ischemia: "ischemia", change: "focal change", inconclusive: "inconclusive", bad_signal: "bad signal", none: "no finding" };
+let requests = 0;
 
-const date = (exam) => new Date(1000 * exam.started).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
-const outcomes = (exam) => GRAVEST_FIRST.filter((outcome) => exam.outcomes[outcome]);
-const tally = (exam) => outcomes(exam).map((name) => `${exam.outcomes[name]} ${NAMES[name] ?? name}`).join(", ");
-
-export async function openExams(id) {
-  show("#exam-list", !id);
-  show("#exam", false);
-  await (id ? openExam(id) : list());
+/** Only the newest request counts. Coming back to the list fetches as much of it as was there. */
+export async function loadExams({ older = false, afresh = false } = {}) {
+  const { search, exams } = state.list;
+  const request = ++requests;
+  const limit = older || afresh ? PAGE : Math.min(Math.max(PAGE, exams?.length ?? 0), MOST);
+  const query = new URLSearchParams({ limit, search, ...(older && { before: exams.at(-1).id }) });
+  amend("list", { loading: true });
+  const found = await call("GET", `exams?${query}`).catch((error) => error);
+  if (request !== requests) return;
+  if (found instanceof Error) return amend("list", { loading: false, error: found });
+  amend("list", { loading: false, error: null, exams: older ? [...exams, ...found] : found, more: found.length === limit });
 }
 
-async function list(before) {
-  const exams = await call("GET", `exams?limit=${PAGE}${before ? `&before=${before}` : ""}`);
-  $("#exams")[before ? "append" : "replaceChildren"](...exams.map(examRow));
-  show("#no-exams", !$("#exams li"));
-  show("#older", exams.length === PAGE);
-  $("#older").onclick = () => list(exams.at(-1).id);
+export function examList() {
+  const { search, exams, more, loading, error } = state.list;
+  const oninput = ({ target }) => (amend("list", { search: target.value, scroll: 0 }), loadExams({ afresh: true }));
+  const rebuild = () => call("POST", "index/rebuild", undefined, 600_000).then(() => loadExams());
+  return h("main#list.archive", { onscroll: ({ target }) => amend("list", { scroll: target.scrollTop }) },
+    h("h1#headline", { tabindex: -1 }, "Exams"),
+    h("input#search", { type: "search", maxlength: 200, "aria-label": "Search", placeholder: "Search by code, note, number or date", value: search, oninput }),
+    error && h("div.notice", { role: "status" }, h("p", null, error.message),
+      error.status === 507 ? button("", "Rebuild the list", rebuild) : button("", "Try again", loadExams)),
+    exams?.length === 0 && h("p#no-exams.fine", null, search ? "No exam matches." : "An exam appears here with its first verdict."),
+    h("ul#exams", null, (exams ?? []).map(row)),
+    more && button("#older", "Older exams", !loading && (() => loadExams({ older: true }))));
 }
 
-function examRow(exam) {
-  const link = element(
-    "a",
-    { class: "card", href: `#exams/${exam.id}`, "data-tone": outcomes(exam)[0] },
-    element("b", {}, `Exam ${exam.id}`),
-    element("span", { class: "fine" }, `${exam.emulated ? "Emulated · " : ""}${date(exam)}`),
-    element("p", { class: "tally" }, tally(exam)),
-    element("p", { class: "fine" }, exam.note),
-  );
-  return element("li", {}, link);
-}
-
-async function openExam(id) {
-  const { exam, latest } = await call("GET", `exams/${id}`);
-  write("#exam-title", `Exam ${id}`);
-  const facts = [exam.emulated ? "Stored, emulated" : "Stored", date(exam), `model ${exam.setup.model}`, tally(exam)];
-  write("#exam-facts", facts.join(" · "));
-  write("#outcome", "");
-  $("#note").value = exam.note;
-  $("#entries").replaceChildren(...latest.map(entryRow));
-  for (const link of all("[data-format]")) link.href = `api/exams/${id}/export.${link.dataset.format}`;
-  $("#save-note").onclick = async () => {
-    await call("PATCH", `exams/${id}`, { note: $("#note").value });
-    write("#outcome", "The note is saved.");
-  };
-  $("#replay").onclick = () => replay(id);
-  $("#delete").onclick = async () => {
-    if (!(await confirmed(`Delete exam ${id} and its frames, for good?`, "Delete"))) return;
-    await call("DELETE", `exams/${id}`);
-    location.hash = "exams";
-  };
-  show("#exam", true);
-}
-
-function entryRow({ entry, wording }) {
-  const { probabilities, reason } = entry.verdict;
-  const card = element(
-    "div",
-    { class: "card", "data-tone": tone(entry.verdict) },
-    element("b", { class: "tally" }, wording.headline),
-    element("span", { class: "fine" }, `${entry.kind} ${entry.number} at ${clock(entry.seconds)}`),
-    element("p", { class: "fine" }, `${wording.meaning} ${probabilities ? `Bleed ${percent(probabilities.bleed)}. ` : ""}${reason}`),
-  );
-  return element("li", {}, card);
-}
-
-async function replay(id) {
-  write("#outcome", "Replaying…");
-  const result = await call("POST", `exams/${id}/replay`).finally(() => write("#outcome", ""));
-  if (location.hash !== `#exams/${id}`) return;
-  const sentences = [`Replayed, not live: ${result.agreeing} of ${result.verdicts} verdicts came out the same.`];
-  if (result.wording) sentences.push(`The last: ${result.wording.headline}. ${result.wording.meaning}`);
-  if (!result.same_model) sentences.push("The model has changed since this exam.");
-  write("#outcome", sentences.join(" "));
+/** Monitoring is summed up by its alarms, since a single window of it says little. */
+function row(exam) {
+  const found = Object.keys(NAMES).filter((name) => exam.scans[name] || exam.alarms[name]);
+  const count = (number, kind) => number && `${number} ${kind}${number > 1 ? "s" : ""}`;
+  const tally = found.map((name) => `${NAMES[name]} (${[count(exam.scans[name], "scan"), count(exam.alarms[name], "alarm")].filter(Boolean).join(", ")})`);
+  const summary = tally.join(", ") || (exam.seconds ? "monitored, with no finding" : "no verdict");
+  return h("li", null, h("a.card", { href: `#exams/${exam.id}`, "data-tone": found[0] },
+    h("b", null, subject(exam.code, exam.id)),
+    h("span.fine", null, `${exam.emulated ? "Emulated · " : ""}${date(exam)}`),
+    h("p.toned", null, summary[0].toUpperCase() + summary.slice(1)),
+    exam.note && h("p.fine.short", null, exam.note)));
 }

@@ -1,49 +1,43 @@
-// The head diagram: each electrode's contact, and the progress of a scan.
+// The head from above: each electrode's contact, the progress of a scan, and the picture.
 
-import { $, element, show, write } from "./dom.js";
+import { h } from "./dom.js";
 
 const RADIUS = 100;
 const FAULTS = { open: "Loose", dead: "No signal", swapped: "Swapped" };
-let drawn = "";
+const FRAME = { x: -140, y: -140, width: 280, height: 265 };
 
 const isFaulty = (electrode) => electrode.state in FAULTS;
+const named = ({ number, name }) => (name ? `${number} (${name})` : number);
 
 /** Such as "Loose: electrode 5.", or nothing. */
 export function faults(status) {
-  const sentences = Object.entries(FAULTS).map(([fault, name]) => {
-    const numbers = status.electrodes.filter(({ state }) => state === fault).map(({ number }) => number);
-    return numbers.length ? `${name}: electrode${numbers.length > 1 ? "s" : ""} ${numbers.join(", ")}.` : "";
+  const sentences = Object.entries(FAULTS).map(([fault, words]) => {
+    const names = status.electrodes.filter(({ state }) => state === fault).map(named);
+    if (names.length > 8) return `${words}: ${names.length} electrodes.`;
+    return names.length && `${words}: electrode${names.length > 1 ? "s" : ""} ${names.join(", ")}.`;
   });
   return sentences.filter(Boolean).join(" ");
 }
 
-export function drawHead(status, pictured) {
+export function head(status, picture) {
   const electrodes = status?.electrodes ?? [];
-  drawElectrodes(electrodes);
-  const gathering = ["scan", "baseline", "monitor"].includes(status?.activity) && status.flowing && !pictured;
-  show("#progress", gathering);
-  if (gathering) $("#progress").style.strokeDasharray = `${status.progress / status.window} 1`;
+  const gathering = ["scan", "baseline"].includes(status?.activity) && status.flowing;
   const good = electrodes.filter(({ state }) => state === "good").length;
-  let words = ["", ""];
+  let words = [];
   if (gathering) words = [`${status.progress} of ${status.window}`, "frames"];
-  else if (electrodes.length && !pictured) words = [`${good} of ${electrodes.length}`, "contacts good"];
+  else if (electrodes.length && !picture) words = [`${good} of ${electrodes.length}`, "contacts good"];
   else if (status?.activity === "idle") words = ["", "Current is off"];
-  write("#centre", words[0]);
-  write("#centre-detail", words[1]);
+  const crowded = status?.worn === "cap" && electrodes.length > 0; // its centre holds electrodes
+  const faultsOnTop = [...electrodes].sort((a, b) => isFaulty(a) - isFaulty(b));
+  return h("svg#head", { viewBox: Object.values(FRAME).join(" "), role: "img", "aria-label": `The head from above. ${words.join(" ")}` },
+    picture ? h("image#picture", { ...FRAME, href: picture }) : h("image", { ...FRAME, href: "api/head.svg" }),
+    gathering && h("circle#progress", { r: crowded ? 114 : 68, pathLength: 1, transform: "rotate(-90)", "stroke-dasharray": `${status.progress / status.window} 1` }),
+    h("g", { transform: crowded && "translate(-96 -124)" }, h("text#centre", { y: 2 }, words[0]), h("text#centre-detail", { y: crowded ? 16 : 20 }, words[1])),
+    h("g#electrodes", null, faultsOnTop.map((electrode) => mark(electrode, electrodes.length, crowded))));
 }
 
-function drawElectrodes(electrodes) {
-  if (drawn === JSON.stringify(electrodes)) return;
-  drawn = JSON.stringify(electrodes);
-  const size = Math.min(1, 27 / electrodes.length);
-  const faultsOnTop = [...electrodes].sort((a, b) => isFaulty(a) - isFaulty(b));
-  const marks = faultsOnTop.map((electrode) => {
-    const turn = (2 * Math.PI * electrode.position) / electrodes.length;
-    const attributes = {
-      class: isFaulty(electrode) ? "faulty" : electrode.state,
-      transform: `translate(${-RADIUS * Math.sin(turn)} ${-RADIUS * Math.cos(turn)}) scale(${size})`,
-    };
-    return element("g", attributes, element("rect", {}), element("text", {}, electrode.number));
-  });
-  $("#electrodes").replaceChildren(...marks);
+function mark(electrode, count, crowded) {
+  const scale = Math.min(1, crowded ? 6 / Math.sqrt(count) : 32 / count);
+  const transform = `translate(${RADIUS * electrode.x} ${-RADIUS * electrode.y}) scale(${scale})`;
+  return h("g", { class: isFaulty(electrode) ? "faulty" : electrode.state, transform }, h("rect"), h("text", null, electrode.number));
 }

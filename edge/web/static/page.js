@@ -1,112 +1,72 @@
-// The page is drawn from one thing: the daemon's latest status. It is null while the daemon does not answer.
+// The whole screen is a function of `state`, and is drawn again whenever that changes.
 
-import { call, follow } from "./api.js";
-import { $, all, answered, confirmed, element, show, write } from "./dom.js";
-import { openExams } from "./exams.js";
-import { drawHead, faults } from "./head.js";
-import { drawPictures } from "./pictures.js";
-import { drawVerdict } from "./verdict.js";
+import { follow } from "./api.js";
+import { finishWaitingExam, loadCases, newExam } from "./commands.js";
+import { button, settle } from "./controls.js";
+import { dialog } from "./dialogs.js";
+import { h, icon, patch } from "./dom.js";
+import { fetchDrawings } from "./drawings.js";
+import { examList, loadExams } from "./exams.js";
+import { live } from "./live.js";
+import { header, notices } from "./notices.js";
+import { loadRecord, record } from "./record.js";
+import { startSound } from "./sound.js";
+import { onUpdate, state, update, view } from "./state.js";
 
-let status, view, refusal, audio;
-let lostWhileMonitoring = false;
+const VIEWS = { scan: "Scan", monitor: "Monitor", exams: "Exams" };
+
+function screen() {
+  const tab = ([name, label]) => h("a", { href: `#${name}`, "aria-current": view() === name && "page" }, icon(name), label);
+  return [
+    header(),
+    notices(),
+    view() !== "exams" ? live() : state.record ? record() : examList(),
+    h("nav", null, Object.entries(VIEWS).map(tab), button("#new-exam", h("span", null, icon("new"), "New exam"), state.known && newExam)),
+    dialog(),
+  ];
+}
 
 function draw() {
-  drawHead(status, drawPictures(status, view));
-  drawVerdict(status, view);
-  drawNotices();
-  drawActions();
-  if (!status) return;
-  write("#model", status.model);
-  show("#emulated", status.emulated);
-  const facts = [status.exam ? `Exam ${status.exam}` : "New exam"];
-  if (status.weak_side) facts.push(`weak ${status.weak_side}`);
-  if (status.baseline) facts.push("baseline");
-  write("#exam-name", facts.join(" · "));
-}
-
-function drawNotices() {
-  // Without the daemon an alarm cannot be acknowledged, so it stays as it was.
-  if (status) show("#alarm", status.alarm);
-  if (status?.alarm) write("#alarm-message", status.alarm.message);
-  const problems = [...(status?.problems ?? []), refusal];
-  if (lostWhileMonitoring) problems.push("Monitoring is out of sight: this page has lost the device.");
-  if (status?.verdict?.probabilities && faults(status)) problems.push(faults(status));
-  const shown = problems.filter(Boolean);
-  if ($("#problems").textContent === shown.join("")) return;
-  $("#problems").replaceChildren(...shown.map((problem) => element("li", {}, problem)));
-}
-
-function drawActions() {
-  const activity = status?.activity ?? "idle";
-  const offered = { stop: activity !== "idle", contacts: activity === "idle", monitor: activity !== "monitor" };
-  for (const button of all("[data-command]")) {
-    const command = button.dataset.command;
-    button.hidden = offered[command] === false || (button.dataset.view ?? view) !== view;
-    button.disabled = !status || command === activity;
+  const [focused, list] = [document.activeElement, document.getElementById("list")];
+  patch(document.getElementById("page"), screen());
+  const modal = document.querySelector("dialog");
+  if (modal.open !== Boolean(state.dialog)) state.dialog ? modal.showModal() : modal.close();
+  if (!list) document.getElementById("list")?.scrollTo(0, state.list.scroll);
+  if (!focused.isConnected && document.activeElement === document.body) {
+    (modal.querySelector("button") ?? document.getElementById("headline")).focus({ preventScroll: true });
   }
-  write("[data-command=baseline]", status?.baseline ? "New baseline" : "Take baseline");
-  $("[data-command=baseline]").classList.toggle("primary", !status?.baseline);
+  fetchDrawings();
 }
 
-/** Two slips are worth a question: ending the watch on a baseline, and replacing that baseline. */
-async function command(name) {
-  const watching = status.activity === "monitor" && status.baseline;
-  if (name === "baseline" && status.baseline) {
-    if (!(await confirmed("Replace the baseline? Any change so far will no longer show.", "Replace"))) return;
-  } else if (name === "scan" && watching) {
-    if (!(await confirmed("A scan ends monitoring and its alarms.", "Scan"))) return;
-  }
-  await call("POST", name);
+function navigate() {
+  const [name, number] = location.hash.slice(1).split("/");
+  const exam = name === "exams" && Number(number);
+  update({ route: { view: name in VIEWS ? name : undefined }, record: exam ? { id: exam } : null, failure: null });
+  if (name === "exams") exam ? loadRecord(exam) : loadExams();
 }
 
-async function newExam() {
-  const form = $("#new-exam-dialog form");
-  form.reset();
-  if (!(await answered($("#new-exam-dialog")))) return;
-  await call("POST", "exams", { note: form.note.value, weak_side: form.weak_side.value || null });
-  await call("POST", "contacts");
-  location.hash = "scan";
+/** A question or a failure belongs to the situation in which it arose, and goes with it. */
+function hear(status) {
+  const { known, link, dialog, failure } = state;
+  const otherExam = known?.exam_key !== status.exam_key;
+  const passed = failure && (link !== "up" || otherExam || known.activity !== status.activity || known.unconfirmed !== status.unconfirmed);
+  if (known?.alarm && known.alarm.number !== status.alarm?.number) settle();
+  update({ status, known: status, link: "up", ...(passed && { failure: null }), ...(otherExam && dialog?.kind !== "exam" && { dialog: null }) });
+  if (link !== "up" || otherExam) loadCases();
+  if (state.record?.exam && state.record.id === status.exam && known.events !== status.events) loadRecord(status.exam);
+  finishWaitingExam();
 }
 
-async function navigate() {
-  const [name, exam] = location.hash.slice(1).split("/");
-  view = ["monitor", "exams"].includes(name) ? name : "scan";
-  for (const link of all("nav a")) link.setAttribute("aria-current", link.hash === `#${view}` && "page");
-  show("#live", view !== "exams");
-  show("#archive", view === "exams");
-  draw();
-  if (view === "exams") await openExams(Number(exam));
-}
-
-async function offerCases() {
-  const { cases, case: playing } = await call("GET", "demo");
-  $("#case").replaceChildren(...cases.map((name) => new Option(`Case: ${name}`, name, false, name === playing)));
-  show("#demo", cases.length);
-}
-
-function beep() {
-  if (!audio || ($("#alarm").hidden && !lostWhileMonitoring)) return;
-  const tone = new OscillatorNode(audio, { frequency: 880 });
-  tone.connect(new GainNode(audio, { gain: 0.3 })).connect(audio.destination);
-  tone.start();
-  tone.stop(audio.currentTime + 0.25);
-}
-
-for (const button of all("[data-command]")) button.onclick = () => command(button.dataset.command);
-$("#acknowledge").onclick = () => status?.alarm && call("POST", `alarms/${status.alarm.number}/acknowledge`);
-$("#new-exam").onclick = newExam;
-$("#case").onchange = () => call("PUT", "demo", { case: $("#case").value });
+// Drawing is put off until the changes that belong together are all made, and never starts within a draw.
+let due = false;
+onUpdate(() => due || ((due = true), queueMicrotask(() => ((due = false), draw()))));
 addEventListener("hashchange", navigate);
-document.addEventListener("drawn", draw);
-addEventListener("unhandledrejection", ({ reason }) => ((refusal = reason.message), draw()));
-// Browsers allow sound only after a touch. The same touch clears the last refusal.
-addEventListener("click", () => ((audio ??= new AudioContext()), (refusal = ""), draw()), { capture: true });
-setInterval(beep, 1000);
-
-follow((latest) => {
-  lostWhileMonitoring = latest === null && (lostWhileMonitoring || status?.activity === "monitor");
-  status = latest;
-  draw();
-});
+addEventListener("resize", () => update({}));
+addEventListener("beforeunload", (event) => Object.keys(state.drafts).length && event.preventDefault());
 navigate();
-offerCases();
+startSound();
+follow(
+  hear,
+  (unpaired) => update({ status: null, link: unpaired || state.link === "unpaired" ? "unpaired" : "lost" }),
+  () => update({ status: null }),
+);

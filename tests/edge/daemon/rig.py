@@ -13,6 +13,7 @@ from unittest.mock import patch
 from stroke_eit.edge.daemon.exam import OpenExam
 from stroke_eit.edge.daemon.service import Daemon
 from stroke_eit.edge.home import home
+from stroke_eit.edge.store.index import Store
 from stroke_eit.edge.system.pairing import Address
 from stroke_eit.edge.verdicts.bundle import load_bundle
 from stroke_eit.edge.web.app import serving
@@ -31,31 +32,48 @@ def case(expected):
     return next(sample.frames for sample in samples if sample.expected == expected and not sample.reference)
 
 
+@cache
+def heads():
+    """The baseline and the later frames of each of the head model's samples that has both."""
+    return [(sample.reference, sample.frames) for sample in load_bundle("head").samples if sample.reference]
+
+
 @dataclass
 class Rig:
     daemon: Daemon
     emulator: Emulator
-    readings: list = field(default_factory=list)
+    results: list = field(default_factory=list)
     url: str = ""
+    restart: object = None
 
-    def next_reading(self, activity=None):
+    def next_result(self, activity=None):
         if activity:
             self.daemon.begin("idle")
-        seen = len(self.readings)
+        seen = len(self.results)
         if activity:
             self.daemon.begin(activity)
-        until(lambda: len(self.readings) > seen)
-        return self.readings[seen]
+        until(lambda: len(self.results) > seen)
+        return self.results[seen]
 
     def scan(self, frames):
         self.daemon.begin("idle")
         self.emulator.play(frames)
-        return self.next_reading("scan")
+        return self.next_result("scan")
 
     def take_baseline(self, frames):
         self.daemon.begin("idle")
         self.emulator.play(frames)
-        return self.next_reading("baseline")
+        return self.next_result("baseline")
+
+    def alarm(self, cause):
+        until(lambda: (alarm := self.daemon.latch.alarm) and alarm.cause == cause)
+        return self.daemon.latch.alarm
+
+    def raise_bleed(self):
+        """Puts metal into a tank that is being monitored."""
+        self.take_baseline(case("none"))
+        self.emulator.play(case("bleed"))
+        return self.alarm("bleed")
 
 
 @contextmanager
@@ -69,22 +87,34 @@ def running(daemon):
             work.result()
 
 
-def idle_daemon(port, subject="unstated", timeout_seconds=60, **profile):
-    exam = OpenExam.first(home(), "tank", "onnxruntime", subject)
-    return Daemon(exam, Profile(port=str(port), subject=subject, timeout_seconds=timeout_seconds, **profile))
+def idle_daemon(port, model="tank", window=None, subject="unstated", timeout_seconds=60, **profile):
+    exam = OpenExam.first(home(), model, "onnxruntime", subject)
+    return Daemon(
+        exam, Profile(port=str(port), subject=subject, timeout_seconds=timeout_seconds, **profile), window
+    )
 
 
 @contextmanager
-def rig(frames, web=False, profile=None, fresh_seconds=60, **emulation):
+def rig(frames, web=False, profile=None, fresh_seconds=60, model="tank", window=None, **emulation):
     """Its patience is long, so that a busy machine does not pass for a front end that has stopped."""
     with ExitStack() as stack:
         stack.enter_context(patch("stroke_eit.edge.daemon.intake.FRESH_SECONDS", fresh_seconds))
         emulator = stack.enter_context(Emulator(frames, link=home() / "port", **{"rate": 100} | emulation))
-        made = Rig(idle_daemon(emulator.port, **profile or {}), emulator)
-        made.daemon.report = made.readings.append
-        stack.enter_context(running(made.daemon))
-        if web:
-            made.url = stack.enter_context(serving(made.daemon, LOOPBACK)).url
+        made, one_run = Rig(None, emulator), stack.enter_context(ExitStack())
+
+        def restart(meanwhile=lambda: None):
+            one_run.close()
+            meanwhile()
+            made.daemon = idle_daemon(emulator.port, model, window, **profile or {})
+            made.daemon.report = made.results.append
+            made.daemon.take_over("always")
+            one_run.enter_context(running(made.daemon))
+            if web:
+                address = Address.parse(made.url) if made.url else LOOPBACK
+                made.url = one_run.enter_context(serving(made.daemon, address)).url
+
+        made.restart = restart
+        restart()
         yield made
 
 
@@ -115,3 +145,19 @@ def page_url(child):
 
 def recordings():
     return sorted(home().glob("exams/*/*.seit"))
+
+
+def stored(exam=1):
+    """That exam's folder."""
+    with Store(home()) as store:
+        return store.folder(exam)
+
+
+def stored_exams():
+    with Store(home()) as store:
+        return store.exams()
+
+
+def kinds(exam=1):
+    """Its events, each with its cause if it has one."""
+    return [" ".join(filter(None, [event.event, event.cause])) for event in stored(exam).events]

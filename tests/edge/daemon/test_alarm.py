@@ -1,49 +1,43 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stroke_eit.edge.daemon.alarm import URGENCY, Latch
+from stroke_eit.edge.daemon.alarm import Latch
+from stroke_eit.edge.store.records import Event
 
 
-def heard(*events):
-    """The causes that an operator sees who acknowledges each alarm at once."""
-    latch, causes = Latch(), []
-    for event in events:
-        latch.quiet() if event == "none" else latch.observe(event, "")
-        if latch.alarm:
-            causes.append(latch.alarm.cause)
-            latch.acknowledge(latch.alarm.number)
-    return causes
+class Unrecorded:
+    exam = 1
+
+    def __init__(self):
+        self.events = []
+
+    def write(self, create):
+        pass
 
 
-def test_an_acknowledged_cause_sounds_again_only_after_it_has_ended():
-    assert heard("bleed", "bleed", "none", "bleed") == ["bleed"]
-    assert heard("bleed", "none", "none", "none", "bleed") == ["bleed", "bleed"]
-    assert heard("ischemia", "ischemia", "bleed") == ["ischemia", "bleed"]
-
-
-def test_each_loss_of_signal_is_heard():
-    assert heard("no_frames", "no_frames", "bleed", "no_frames") == ["no_frames", "bleed", "no_frames"]
-    assert heard("no_frames", "none", "no_frames") == ["no_frames", "no_frames"]
-
-
-def test_doubt_must_last():
-    assert heard("bad_signal", "none", "inconclusive", "bad_signal", "none") == []
-    assert heard("inconclusive", "bad_signal", "inconclusive") == ["inconclusive"]
+def sounding(*causes):
+    latch, recorder = Latch(), Unrecorded()
+    for cause in causes:
+        latch.sound(Event(event="alarm", cause=cause, seconds=0.0, message=cause), recorder)
+    return latch
 
 
 def test_acknowledging_an_old_alarm_leaves_a_newer_one():
-    latch = Latch()
-    latch.observe("ischemia", "")
-    seen = latch.alarm
-    latch.observe("bleed", "")
-    latch.acknowledge(seen.number)
+    latch = sounding("ischemia", "bleed")
+    latch.acknowledge(1)
     assert latch.alarm.cause == "bleed"
 
 
-@given(st.lists(st.sampled_from([*URGENCY, "none", "rearm"])))
-def test_nothing_but_the_operator_clears_or_lowers_the_alarm_of_a_bleed(events):
-    latch = Latch()
-    latch.observe("bleed", "first")
-    for event in events:
-        {"none": latch.quiet, "rearm": latch.rearm}.get(event, lambda event=event: latch.observe(event, ""))()
-    assert latch.alarm.message == "first"
+def test_a_lesser_alarm_that_came_later_sounds_in_its_turn_and_an_earlier_one_does_not():
+    latch = sounding("bad_signal", "bleed", "no_frames")
+    assert [each.event.cause for each in latch.acknowledge(latch.alarm.number)] == ["bad_signal", "bleed"]
+    assert latch.alarm.cause == "no_frames"
+
+
+@given(st.lists(st.sampled_from(["restart", "no_frames", "bad_signal", "change", "ischemia"])))
+def test_nothing_but_its_own_acknowledgement_clears_or_lowers_the_alarm_of_a_bleed(causes):
+    latch = sounding("bleed", *causes)
+    for number in [0, *range(2, len(causes) + 3)]:
+        assert latch.alarm.cause == "bleed"
+        latch.acknowledge(number)
+    assert [each.number for each in latch.sounding] == [1]

@@ -15,7 +15,7 @@ def test_the_buzzer_sounds_from_an_alarm_until_it_is_acknowledged(monkeypatch):
 
     monkeypatch.setattr(indicator, "GPIO", Line)
     with rig(case("bleed"), profile={"gpio": Gpio(led=17, buzzer=27)}) as made:
-        made.next_reading("scan")
+        made.next_result("scan")
         until(lambda: True in written[17])
         assert True not in written[27]
         made.daemon.begin("monitor")
@@ -29,5 +29,5 @@ def test_the_buzzer_sounds_from_an_alarm_until_it_is_acknowledged(monkeypatch):
 
 def test_a_missing_chip_is_a_problem_and_verdicts_go_on(tmp_path):
     with rig(case("bleed"), profile={"gpio": Gpio(chip=str(tmp_path / "gpiochip9"), led=17)}) as made:
-        assert made.next_reading("scan").verdict.verdict == "bleed"
+        assert made.next_result("scan").verdict.verdict == "bleed"
         assert "led on line 17" in made.daemon.status().problems[-1]

@@ -6,15 +6,15 @@ from time import sleep
 
 import pytest
 
-from stroke_eit.edge.daemon import intake, service
-from stroke_eit.edge.daemon.service import WINDOW
+from stroke_eit.edge.daemon import acquisition, intake
+from stroke_eit.edge.daemon.demo import RecordedTime
+from stroke_eit.edge.daemon.intake import WINDOW
 from stroke_eit.edge.home import home
 from stroke_eit.edge.store import recorder
-from stroke_eit.edge.store.index import Store
 from stroke_eit.errors import InputError
 from stroke_eit.firmware_interface.emulators import Emulator, WireFirmware
 from stroke_eit.firmware_interface.pattern import Pattern
-from tests.edge.daemon.rig import case, idle_daemon, rig, running
+from tests.edge.daemon.rig import case, heads, idle_daemon, kinds, rig, running, stored
 from tests.firmware_interface.waiting import until
 from tests.tanks import METAL, dead, tank
 
@@ -24,10 +24,10 @@ def test_a_scan_gives_one_verdict_and_current_flows_only_when_asked(monkeypatch)
         until(lambda: made.daemon.status().connected)
         sleep(0.3)
         assert made.emulator.sent == 0
-        assert made.next_reading("scan").verdict.verdict == "bleed"
+        assert made.next_result("scan").verdict.verdict == "bleed"
         until(lambda: made.daemon.counters.frames > 4 * WINDOW)
-        assert (made.daemon.activity, len(made.readings)) == ("contacts", 1)
-        monkeypatch.setattr(service, "TIME_LIMIT_SECONDS", 0)
+        assert (made.daemon.activity, len(made.results)) == ("contacts", 1)
+        monkeypatch.setattr(acquisition, "TIME_LIMIT_SECONDS", 0)
         until(lambda: not made.emulator.driving and made.daemon.activity == "idle")
         assert made.daemon.status().verdict is None
 
@@ -35,11 +35,11 @@ def test_a_scan_gives_one_verdict_and_current_flows_only_when_asked(monkeypatch)
 def test_no_frame_of_the_last_subject_reaches_the_next_scan():
     with rig(case("none"), rate=1000) as made:
         for expected in ["bleed", "none", "ischemia"] * 3:
-            reading = made.scan(case(expected))
-            assert reading.verdict.verdict == expected
+            result = made.scan(case(expected))
+            assert result.verdict.verdict == expected
             assert all(
                 frame.ohms == pytest.approx(case(expected)[0].ohms, abs=1e-3 * frame.ohms.std())
-                for frame in reading.frames
+                for frame in result.frames
             )
 
 
@@ -47,7 +47,7 @@ def test_a_verdict_expires_when_frames_stop_and_does_not_come_back():
     muted = Event()
     options = {"tamper": lambda data: b"" if muted.is_set() else data, "fresh_seconds": 0.5}
     with rig(case("none"), **options) as made:
-        until(lambda: made.next_reading("scan") and made.daemon.status().verdict)
+        until(lambda: made.next_result("scan") and made.daemon.status().verdict)
         muted.set()
         until(lambda: made.daemon.status().verdict is None)
         assert made.daemon.status().connected
@@ -72,7 +72,7 @@ def test_a_stuck_daemon_shows_no_verdict_drops_the_oldest_frames_and_stops_the_c
 class Gate(Event):
     """Holds up whoever reports to it, as a full pipe does."""
 
-    def __call__(self, reading):
+    def __call__(self, result):
         self.wait()
 
     close = Event.set
@@ -80,7 +80,7 @@ class Gate(Event):
 
 def test_an_unplug_raises_the_alarm_and_monitoring_recovers():
     with rig(case("none")) as made:
-        made.next_reading("monitor")
+        made.next_result("monitor")
         made.emulator.unplug()
         until(lambda: made.daemon.status().alarm and made.daemon.status().problems)
         status = made.daemon.status()
@@ -102,22 +102,22 @@ def test_a_port_that_appears_late_is_found():
 
 def test_a_frozen_stream_is_bad_signal():
     with rig(case("none"), snr_db=None) as made:
-        verdict = made.next_reading("monitor").verdict
+        verdict = made.next_result("monitor").verdict
     assert verdict.verdict == "bad_signal"
     assert "frozen" in verdict.reason
 
 
 def test_a_slow_front_end_gives_the_same_verdict():
     with rig(case("ischemia"), rate=5, fresh_seconds=0.05) as made:
-        assert made.next_reading("scan").verdict.verdict == "ischemia"
+        assert made.next_result("scan").verdict.verdict == "ischemia"
 
 
 def test_a_window_never_spans_two_patterns():
     adjacent, skip = tank(METAL, 11), tank(METAL, 11, Pattern.skip(16, 2))
     with rig(adjacent + skip, rate=300) as made:
         made.daemon.begin("monitor")
-        until(lambda: len({reading.frames[0].pattern for reading in made.readings}) == 2)
-    assert all(len({frame.pattern for frame in reading.frames}) == 1 for reading in made.readings)
+        until(lambda: len({result.frames[0].pattern for result in made.results}) == 2)
+    assert all(len({frame.pattern for frame in result.frames}) == 1 for result in made.results)
     assert made.daemon.counters.leftover_frames
 
 
@@ -126,7 +126,7 @@ def test_a_stream_that_never_fills_a_window_is_not_suffered_in_silence():
         made.daemon.begin("monitor")
         until(lambda: made.daemon.status().alarm)
         until(lambda: any("keeps breaking" in problem for problem in made.daemon.status().problems))
-        assert not made.readings
+        assert not made.results
 
 
 def test_a_baseline_belongs_to_one_exam():
@@ -138,11 +138,12 @@ def test_a_baseline_belongs_to_one_exam():
         made.daemon.begin("idle")
         with pytest.raises(InputError, match="acknowledge"):
             made.daemon.new_exam()
-        made.daemon.acknowledge(made.daemon.latch.alarm.number)
+        while alarm := made.daemon.latch.alarm:
+            made.daemon.acknowledge(alarm.number)
         made.daemon.new_exam(weak_side="left")
         status = made.daemon.status()
         assert (status.baseline, status.exam, status.verdict, status.weak_side) == (False, None, None, "left")
-        assert not made.daemon.exam.trend.points
+        assert not made.daemon.exam.recorder.points
         second = made.scan(case("bleed"))
         assert (second.exam, second.number, second.verdict.mode) == (first.exam + 1, 1, "single")
 
@@ -166,14 +167,56 @@ def test_too_much_current_is_refused_and_shown():
 
 def test_a_full_disk_stops_recording_but_not_classifying_and_deletes_nothing(monkeypatch, caplog):
     with rig(case("bleed")) as made:
-        before = made.next_reading("monitor")
+        before = made.next_result("monitor")
         with monkeypatch.context() as patch:
             patch.setattr(recorder, "RESERVE_BYTES", 2**70)
             until(lambda: made.daemon.counters.unstored_verdicts > 2)
-            assert (made.readings[-1].exam, made.readings[-1].verdict.verdict) == (None, "bleed")
+            assert (made.results[-1].exam, made.results[-1].verdict.verdict) == (None, "bleed")
             assert "NOT RECORDING" in made.daemon.status().problems[-1]
-        until(lambda: made.readings[-1].exam == before.exam)
+        until(lambda: made.results[-1].exam == before.exam)
     assert caplog.text.count("NOT RECORDING") == 1
-    with Store(home()) as store:
-        stored = [entry.number for entry in store.entries(before.exam)]
-    assert stored == [reading.number for reading in made.readings if reading.exam]
+    assert [entry.number for entry in stored().entries] == [
+        result.number for result in made.results if result.exam
+    ]
+
+
+def test_a_refused_baseline_leaves_monitoring_on_the_old_one_and_an_accepted_one_keeps_the_finding():
+    with rig(case("none")) as made:
+        daemon = made.daemon
+        daemon.acknowledge(made.raise_bleed().number)
+        old = daemon.exam.baseline
+        daemon.begin("idle")
+        made.emulator.play([dead(case("none")[0], 1, 5, 9, 13)])
+        daemon.begin("monitor")
+        daemon.begin("baseline")
+        until(lambda: daemon.activity != "baseline")
+        assert (daemon.activity, daemon.exam.baseline) == ("monitor", old)
+        assert "old one is still in use" in daemon.status().notices[0]
+        assert made.take_baseline(case("bleed")).verdict.verdict == "none"
+        assert daemon.status().monitor.finding.cause == "bleed"
+    assert {"baseline_refused", "acknowledged bleed"} <= set(kinds())
+    assert kinds().count("baseline") == 2
+
+
+def test_metal_that_is_there_when_monitoring_begins_raises_the_alarm():
+    with rig(case("bleed")) as made:
+        made.daemon.begin("monitor")
+        assert "as monitoring began" in made.alarm("bleed").message
+
+
+def test_a_slow_front_end_gets_a_shorter_window():
+    frames = [replace(frame, seconds=6.0 * index) for index, frame in enumerate(tank(count=400))]
+    with rig(frames, firmware=RecordedTime()) as made:
+        made.daemon.begin("contacts")
+        until(lambda: made.daemon.status().window == 2)
+        assert len(made.next_result("scan").frames) == 2
+
+
+def test_a_head_model_holds_a_phantom_to_the_patients_limit():
+    frames = [replace(frame, volts=1e3 * frame.volts, amperes=1e3 * frame.amperes) for frame in heads()[0][0]]
+    with rig(
+        frames, model="head", profile={"subject": "phantom"}, firmware=WireFirmware(lawful=False)
+    ) as made:
+        made.daemon.begin("scan")
+        until(lambda: any("too much current" in notice for notice in made.daemon.status().notices))
+        assert made.emulator.sent == 0

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import psutil
 
-from stroke_eit.edge.daemon.service import WINDOW
+from stroke_eit.edge.daemon.intake import WINDOW
 from stroke_eit.edge.home import home
 from stroke_eit.edge.store.index import Store
 from stroke_eit.edge.store.replay import Replay
@@ -38,7 +38,7 @@ class BadCable(WireFirmware):
 def test_through_damage_and_unplugs_the_model_gets_the_intact_frames_and_no_others():
     chance, memory, windows, intact = random.Random(0), [], [], 0
     with running(idle_daemon(home() / "port")) as daemon:
-        daemon.report, counted = lambda reading: windows.append(reading.frames), daemon.counters
+        daemon.report, counted = lambda result: windows.append(result.frames), daemon.counters
         daemon.begin("monitor")
         for seed in range(UNPLUGS):
             cable, frames = BadCable(chance), noisy(case("bleed")[0], FRAMES_EACH, seed=seed)

@@ -1,28 +1,13 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stroke_eit.edge.drawing import svg
-from stroke_eit.edge.monitoring.trend import POINTS, Trend
-from stroke_eit.edge.verdicts.verdict import Verdict
+from stroke_eit.edge.monitoring.trend import Point, thinned
 
 
-def verdict(outcome):
-    probabilities = {"none": 0.3, "ischemia": 0.3, "bleed": 0.4}
-    return Verdict(verdict=outcome, mode="change", model="tank", threshold=0.1, probabilities=probabilities)
-
-
-@given(st.integers(0, 1999), st.floats(0.01, 100))
-def test_thinning_keeps_a_single_bleed(when, period):
-    trend, none = Trend(), verdict("none")
-    for index in range(2000):
-        trend.add(index * period, verdict("bleed") if index == when else none)
-    assert len(trend.points) <= POINTS
-    assert [point.seconds for point in trend.points if point.verdict is not none] == [when * period]
-
-
-def test_the_line_breaks_where_nothing_was_measured():
-    trend = Trend()
-    for seconds in 0, 1, 2, 3, 60, 61:
-        trend.add(seconds, verdict("none"))
-    bleed_line = svg.trend(trend.points).split('d="M36 8h15')[1].split('"')[0]
-    assert [letter for letter in bleed_line if letter in "ML"] == list("MLLLML")
+@given(st.integers(0, 499), st.floats(1, 1e4))
+def test_thinning_keeps_a_single_bleed(when, stretch):
+    points = [Point(seconds=float(seconds), cause="ischemia", volume_ml=60) for seconds in range(500)]
+    points[when] = Point(seconds=float(when), cause="bleed", volume_ml=5)
+    kept = thinned(points, stretch)
+    assert points[when] in kept
+    assert len(kept) <= 500 / stretch + 1

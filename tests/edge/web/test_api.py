@@ -42,6 +42,7 @@ def test_a_scan_over_http_arrives_as_events_with_its_drawings_and_metrics(made):
                 "svg"
             )
         )
+    made.alarm("bleed")
     families = text_string_to_metric_families(made.http.get("/metrics").text)
     metrics = {sample.name: sample.value for family in families for sample in family.samples}
     assert metrics["stroke_eit_frames_total"] >= 8 * metrics["stroke_eit_verdicts_total"] > 0
@@ -72,7 +73,7 @@ def test_exams_are_listed_noted_replayed_exported_and_deleted(made):
     http = made.http
     for note in "first", "second":
         http.post("/api/exams", json={"note": note}).raise_for_status()
-        made.next_reading("scan")
+        made.next_result("scan")
     assert [exam["note"] for exam in http.get("/api/exams").json()] == ["second", "first"]
     assert [exam["id"] for exam in http.get("/api/exams?before=2&limit=1").json()] == [1]
     assert http.patch("/api/exams/1", json={"note": "=1+1"}).json()["note"] == "=1+1"
@@ -95,6 +96,11 @@ def test_bad_requests_get_a_reason(made):
         ("GET", "/api/exams?limit=many", None, 400),
         ("GET", "/api/exams/1/export.exe", None, 400),
         ("GET", "/api/exams/1/export.csv", None, 404),
+        ("GET", "/api/exams/1/moment?seconds=nan", None, 400),
+        ("GET", "/api/trend.svg?width=1", None, 400),
+        ("GET", "/api/slices.svg", None, 404),
+        ("PUT", "/api/clock", b'{"unix_seconds": 1e30, "utc_offset_minutes": 0}', 400),
+        ("POST", "/api/scan?exam_key=another", None, 409),
         ("PUT", "/api/demo", b'{"case": "bleed"}', 409),
     ]:
         response = made.http.request(method, path, content=body)

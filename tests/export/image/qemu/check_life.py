@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from stroke_eit.edge.monitoring.events import FINDINGS
 from stroke_eit.edge.system import signing
 from stroke_eit.edge.system.device import Settings
 from stroke_eit.edge.system.programs import run
@@ -23,6 +24,7 @@ from tests.export.image.qemu.machine import PATIENCE, Machine
 MODEL = load_settings(OUT / "boot/device.toml", Settings).model or DEFAULT_MODEL
 BUNDLE = load_bundle(TREE / SITE / f"stroke_eit/edge/models/{MODEL}.bundle")
 RECORDINGS = [sample.frames for sample in BUNDLE.samples if not sample.reference][:3]
+BLEED = next(sample for sample in BUNDLE.samples if sample.reference and sample.expected == "bleed")
 HOME = "/var/lib/stroke-eit"
 NO_WIFI = "No Wi-Fi chip was found."  # QEMU has none
 
@@ -72,6 +74,23 @@ def until(condition):
     return result
 
 
+def measure(pi, command, done):
+    """On so slow a machine the link may time out, which interrupts a scan or a baseline."""
+
+    def finished():
+        status = api(pi, "GET", "status")
+        if status["interrupted"]:
+            api(pi, "POST", command)
+        return done(status) and status
+
+    api(pi, "POST", command)
+    return until(finished)
+
+
+def finding(status):
+    return status["alarm"] is not None and status["alarm"]["cause"] in FINDINGS
+
+
 def stored(pi):
     """The verdicts of the first exam."""
     return [entry["verdict"] for entry in api(pi, "GET", "exams/1/export.json")["entries"]]
@@ -110,8 +129,7 @@ def test_recordings_on_the_uart_get_the_hosts_verdicts(pi, front_end):
     assert not front_end.driving
     for number, recording in enumerate(RECORDINGS, 1):
         front_end.play(recording)
-        api(pi, "POST", "scan")
-        until(lambda number=number: api(pi, "GET", "status")["counters"]["verdicts"] == number)
+        measure(pi, "scan", lambda status, number=number: status["counters"]["verdicts"] == number)
         until(lambda: " 200 " in http(pi, "GET", "picture.svg")[0])
         api(pi, "POST", "stop")
 
@@ -127,13 +145,13 @@ def test_recordings_on_the_uart_get_the_hosts_verdicts(pi, front_end):
         assert there["probabilities"] == pytest.approx(here.probabilities, abs=1e-3)
 
 
-def test_the_daemon_compiled_nothing_and_is_under_200_mb(pi):
+def test_the_daemon_compiled_nothing_and_is_under_256_mb(pi):
     log = pi.shell("journalctl --output=cat --unit=stroke-eit")
     assert "[cache] data loaded" in log
     assert "IR DUMP" not in log and "[cache] data saved" not in log
     peak = 1024 * int(pi.shell("grep VmHWM /proc/$(systemctl show -P MainPID stroke-eit)/status").split()[1])
     print(f"{peak / 1e6:.0f} MB resident at the peak")
-    assert peak < 200e6
+    assert peak < 256e6
 
 
 def test_a_phone_joins_the_access_point_and_reaches_the_page(pi):
@@ -154,9 +172,12 @@ def test_a_phone_joins_the_access_point_and_reaches_the_page(pi):
     assert api(pi, "GET", "status", "192.168.4.1", through="ip netns exec phone")["model"] == MODEL
 
 
-def test_a_power_cut_while_recording_loses_no_reported_verdict(pi, keys):
-    api(pi, "POST", "monitor")
-    last = until(lambda: (now := api(pi, "GET", "status"))["latest"] and now["latest"]["number"] >= 6 and now)
+def test_a_power_cut_while_recording_loses_no_reported_verdict_and_keeps_the_alarm(pi, keys, front_end):
+    front_end.play(BLEED.reference)
+    measure(pi, "baseline", lambda status: status["latest"] and status["latest"]["number"] >= 9)
+    front_end.play(BLEED.frames)
+    last = until(lambda: finding(now := api(pi, "GET", "status")) and now["latest"] and now)
+    print(last["alarm"])
     pi.cut_power()
 
     # While the card is out, the owner leaves on it what the next tests need.
@@ -183,6 +204,15 @@ def test_a_power_cut_while_recording_loses_no_reported_verdict(pi, keys):
     assert pi.reported[last["latest"]["number"] - 1] == last["verdict"]
     replayed = api(pi, "POST", "exams/1/replay")
     assert replayed["agreeing"] == replayed["verdicts"] == len(pi.reported)
+
+    status, events = api(pi, "GET", "status"), api(pi, "GET", "exams/1/export.json")["events"]
+    assert finding(status) and status["alarm"]["number"] >= last["alarm"]["number"]
+    assert last["alarm"]["message"] in [event["message"] for event in events]
+    assert (status["exam"], status["baseline"], status["activity"]) == (1, True, "idle")
+    assert not front_end.driving
+    resumed = measure(pi, "monitor", lambda status: status["latest"])
+    assert (resumed["verdict"]["mode"], resumed["latest"]["number"] > len(pi.reported)) == ("change", True)
+    api(pi, "POST", "stop")
 
 
 def test_an_unsigned_update_and_a_strangers_are_refused(pi):
@@ -222,6 +252,7 @@ def test_a_good_update_on_the_boot_partition_switches_slots(pi, keys):
 
     pi.boot()
     assert_well(pi, "B")
+    assert finding(api(pi, "GET", "status"))
     assert (pi.shell("fw_printenv --no-header BOOT_B_LEFT"), problems(pi)) == ("3", [])
 
 

@@ -6,7 +6,7 @@ from time import perf_counter_ns
 
 import numpy as np
 
-from stroke_eit.edge.daemon.service import WINDOW
+from stroke_eit.edge.daemon.intake import WINDOW
 from stroke_eit.edge.verdicts.bundle import SHIPPED, load_bundle
 from stroke_eit.edge.verdicts.classifier import Classifier
 from stroke_eit.firmware_interface.emulators import WireFirmware

@@ -69,7 +69,7 @@ def test_the_daemon_runs_it(path):
     with Emulator(samples["healthy"], rate=100) as emulator:
         exam = OpenExam.first(home(), str(path), "onnxruntime", "unstated")
         rig = Rig(Daemon(exam, Profile(port=str(emulator.port), timeout_seconds=60)), emulator)
-        rig.daemon.report = rig.readings.append
+        rig.daemon.report = rig.results.append
         with running(rig.daemon):
             found = {name: rig.scan(frames).verdict.verdict for name, frames in samples.items()}
     assert found == {"healthy": "inconclusive", "bleed": "bleed"}
