@@ -4,16 +4,21 @@ import logging
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 from stroke_eit.companions.declaration import Case, Companion
 from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.files.columns import Column
 from stroke_eit.firmware_interface.files.text import named_rows
 
-FILE_COLUMNS = ("file", "filename", "path")
-LABEL_COLUMNS = ("label", "class")
-GROUP_COLUMNS = ("group", "subject", "patient")
+GROUP_NAMES = [
+    f"{word}{ending}"
+    for word in ("group", "subject", "patient", "participant")
+    for ending in ("", "s", "id", "no", "number", "name", "code")
+]
+MASK = Column("mask", "masks mask_file mask_path")
 
 Row = dict[str, str]
 Entry = tuple[Path, Row, str, str]
@@ -23,18 +28,32 @@ log = logging.getLogger(__name__)
 
 
 def labelled_cases(companion: Companion, data: Path, label_column: str | None = None) -> list[Case]:
-    labels = [label_column.lower()] if label_column else [*LABEL_COLUMNS, *companion.label_columns]
+    """The cases of a study, each with its label and its group. No recording or picture is read yet.
+
+    `data` is a folder of CLASS/SUBJECT/FILE or CLASS/FILE, a list with the columns file, label and
+    group, or a folder that holds such a list. `label_column` names another column of labels.
+    Raises `InputError` for a list or a layout that cannot be used. Example:
+
+        cases = labelled_cases(COMPANION, Path("study/list.csv"), "diagnosis")
+    """
+    label = label_column.lower() if label_column else "label"
+    columns = [
+        Column("file", "files filename path filepath"),
+        Column("subject", " ".join(name for name in GROUP_NAMES if name != label)),
+        *companion.columns,
+        Column(label, "" if label_column else " ".join(["labels", "class", *companion.label_columns])),
+    ]
     if data.is_dir():
-        entries = _in_folder(companion, data, labels, needs_column=bool(label_column))
+        entries = _in_folder(companion, data, columns, needs_column=bool(label_column))
     else:
-        entries = _listed(companion, data, labels)
+        entries = _listed(companion, data, columns)
     if not entries:
         raise InputError(f"{data}: it holds no {companion.name} files")
     return _gathered(companion, entries)
 
 
 def cases_at(companion: Companion, path: Path) -> list[Case]:
-    """A file's case, or all those in a folder."""
+    """A file's case, or all those in a folder, without labels. Raises `InputError` if there is none."""
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder")
     if not path.is_dir():
@@ -44,16 +63,16 @@ def cases_at(companion: Companion, path: Path) -> list[Case]:
     return _gathered(companion, [(file, {}, "", "") for file in files])
 
 
-def _listed(companion: Companion, table: Path, labels: Sequence[str]) -> list[Entry]:
-    if (rows := _rows(table)) is None:
+def _listed(companion: Companion, table: Path, columns: Sequence[Column]) -> list[Entry]:
+    if (rows := _rows(table, columns)) is None:
         raise InputError(f"{table}: it is neither a folder nor a list with the columns file, label and group")
-    entries = []
+    entries, heading = [], columns[-1].name
     for line, row in rows:
         where = f"{table}: line {line}"
-        label = _cell(row, labels, where)
+        label = _cell(row, heading, where)
         if label is None:
-            raise InputError(f"{table}: it has no column {labels[0]!r}; name the labels' column with --label")
-        path, group = table.parent / _name(row, where), _cell(row, GROUP_COLUMNS, where)
+            raise InputError(f"{table}: it has no column {heading!r}; name the labels' column with --label")
+        path, group = table.parent / _name(row, where), _cell(row, "subject", where)
         if not path.exists():
             raise InputError(f"{where}: there is no file {path}")
         if not (files := _files(companion, path) if path.is_dir() else [path]):
@@ -63,11 +82,14 @@ def _listed(companion: Companion, table: Path, labels: Sequence[str]) -> list[En
     return entries
 
 
-def _in_folder(companion: Companion, folder: Path, labels: Sequence[str], needs_column: bool) -> list[Entry]:
+def _in_folder(
+    companion: Companion, folder: Path, columns: Sequence[Column], needs_column: bool
+) -> list[Entry]:
     """A list that lies in the folder gives labels and groups; the folders' names give what it does not."""
-    table, rows = _list_in(folder, [*labels, *GROUP_COLUMNS])
-    if needs_column and not any(labels[0] in row for _, row in rows):
-        raise InputError(f"{folder}: no list in it has the columns file and {labels[0]}")
+    heading = columns[-1].name
+    table, rows = _list_in(folder, columns)
+    if needs_column and not any(heading in row for _, row in rows):
+        raise InputError(f"{folder}: no list in it has the columns file and {heading}")
     listed: dict[str, list[tuple[int, Row]]] = defaultdict(list)
     for line, row in rows:
         listed[_key(folder / _name(row, f"{table}: line {line}"))].append((line, row))
@@ -81,15 +103,17 @@ def _in_folder(companion: Companion, folder: Path, labels: Sequence[str], needs_
                 f"{table}: lines {line} and {clash} both fit {file}; give the list in place of the folder"
             )
         where, folders = f"{table}: line {line}", inner.parts[:-1]
-        label = _cell(row, labels, where) or (folders[0] if folders else None)
+        label = _cell(row, heading, where) or (folders[0] if folders else None)
         if label and (row or not table):
-            group = _cell(row, GROUP_COLUMNS, where) or _subject(companion, file, folders, bool(row))
+            group = _cell(row, "subject", where) or _subject(companion, file, folders, bool(row))
             entries.append((file, row, label, group))
     if files and not entries:
+        if table:
+            raise InputError(f"{table}: it gives no label to any file in its folder")
+        if stranger := next((each for each in _walk(folder) if each.parent != folder), None):
+            raise InputError(f"{folder}: its folders hold no {companion.name} files, only such as {stranger}")
         raise InputError(
-            f"{table}: it gives no label to any file in its folder"
-            if table
-            else f"{folder}: put each class in a folder of its own, or list file, label and group in a CSV"
+            f"{folder}: put each class in a folder of its own, or list file, label and group in a CSV"
         )
     if left_out := len(files) - len(entries):
         reason = f"{table} does not list" if table else "are in no class's folder"
@@ -108,8 +132,11 @@ def _subject(companion: Companion, file: Path, folders: Sequence[str], listed: b
     return folders[1] if len(folders) > 1 else str(file.parent)
 
 
-def _list_in(folder: Path, useful: Sequence[str]) -> tuple[Path | None, list[tuple[int, Row]]]:
-    tables = {path: _rows(path) for path in folder.iterdir() if path.suffix.lower() in (".csv", ".tsv")}
+def _list_in(folder: Path, columns: Sequence[Column]) -> tuple[Path | None, list[tuple[int, Row]]]:
+    useful = "subject", columns[-1].name
+    tables = {
+        path: _rows(path, columns) for path in folder.iterdir() if path.suffix.lower() in (".csv", ".tsv")
+    }
     lists = [(path, rows) for path, rows in sorted(tables.items()) if rows and rows[0][1].keys() & useful]
     if len(lists) > 1:
         raise InputError(f"{lists[0][0]} and {lists[1][0]} both list files: give one in place of the folder")
@@ -137,27 +164,33 @@ def _gathered(companion: Companion, entries: Iterable[Entry]) -> list[Case]:
 
 
 def _files(companion: Companion, folder: Path) -> list[Path]:
-    found = []
+    return list(filter(companion.takes, _walk(folder)))
+
+
+def _walk(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return [file for file in found if file.is_file() and companion.takes(file)]
+        yield from filter(Path.is_file, (Path(parent, name) for name in names if not name.startswith(".")))
 
 
-def _rows(path: Path) -> list[tuple[int, Row]] | None:
-    return named_rows(path, lambda names: len(names - {""}) > 1 and not names.isdisjoint(FILE_COLUMNS))
+def _rows(path: Path, columns: Sequence[Column]) -> list[tuple[int, Row]] | None:
+    rows = named_rows(path, lambda names: len(names - {""}) > 1 and "file" in names, columns)
+    for _, row in rows or ():
+        if row.get(MASK.name):
+            row[MASK.name] = str(path.parent / row[MASK.name].replace("\\", "/"))
+    return rows
 
 
-def _cell(row: Row, names: Sequence[str], where: str) -> str | None:
-    """The first of these columns that the list has. It must then be filled in."""
-    name = next((name for name in names if name in row), None)
-    if name and not row[name]:
+def _cell(row: Row, name: str, where: str) -> str | None:
+    """None if the list lacks this column. One that it has must be filled in."""
+    if row.get(name) == "":
         raise InputError(f"{where}: the {name} is missing")
-    return row[name] if name else None
+    # One subject's name in two Unicode forms would otherwise be two subjects. A file's name stays as it is.
+    return row.get(name) if name == "file" or name not in row else normalize("NFKC", row[name])
 
 
 def _name(row: Row, where: str) -> str:
-    return (_cell(row, FILE_COLUMNS, where) or "").replace("\\", "/")
+    return (_cell(row, "file", where) or "").replace("\\", "/")
 
 
 def _key(path: Path) -> str:

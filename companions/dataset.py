@@ -1,5 +1,6 @@
 """Labelled cases, each read once, as the rows that the chosen methods take."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from hashlib import file_digest
 from pathlib import Path
@@ -10,17 +11,37 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from stroke_eit.companions.declaration import Case, Companion, Method, Rows, TrainingSet, about
+from stroke_eit.companions.declaration import (
+    NEGATIVE,
+    Case,
+    Companion,
+    CompanionMethod,
+    Rows,
+    TrainingSet,
+    about,
+    as_options,
+)
 from stroke_eit.companions.fitting import frozen
 from stroke_eit.errors import InputError
 from stroke_eit.training.progress import track
 
 BEST = "best"
 MIN_GROUPS = 3  # of each class: one to test on, one to choose on and one to learn from
-NEGATIVE = {"0", "false", "no", "negative", "none", "normal", "healthy", "control", "rest"}
+
+log = logging.getLogger(__name__)
 
 
-class Dataset:
+class LabelledSet:
+    """A study, read once and ready for `evaluate` or `train`.
+
+    `cases` come from `labelled_cases`. `models` names the methods to prepare for, `best` among them; the
+    default is all. `merged` gives the labels of each class, and leaves out the others. `positive` is the
+    class that must not be missed. `options` are for the companion's `read`, such as `rate` in hertz.
+    Raises `InputError` if a case cannot be read, or a class has under three groups. Example:
+
+        data = LabelledSet(COMPANION, labelled_cases(COMPANION, Path("study")), ["svm"], rate=256, unit="uV")
+    """
+
     def __init__(
         self,
         companion: Companion,
@@ -30,9 +51,14 @@ class Dataset:
         positive: str | None = None,
         **options: Any,
     ) -> None:
-        """`merged` gives the labels of each class, and leaves out the others. `options` are for `read`."""
         self.companion, self.models = companion, list(dict.fromkeys(models or [*companion.methods, BEST]))
-        class_of = _classes(companion, cases, merged)
+        labels = {case.label.casefold(): case.label for case in reversed(cases)}
+        public = next((each for each in companion.public_sets if each.classes.keys() == labels.keys()), None)
+        class_of = _merged(labels, merged) if merged else public.classes if public else labels
+        known = public.reading if public else {}
+        self.assumed = {name: value for name, value in known.items() if options.get(name) is None}
+        if public and self.assumed:
+            log.warning("These are the labels of %s, so taking %s.", public.name, as_options(self.assumed))
         self.cases = [case for case in cases if case.label.casefold() in class_of]
         self.classes = tuple(sorted(set(class_of.values())))
         self.labels = np.array([self.classes.index(class_of[case.label.casefold()]) for case in self.cases])
@@ -47,20 +73,21 @@ class Dataset:
             for method in methods
             for prepare in (method.inputs, method.examples or method.inputs)
         }
-        self._options = options
+        self._options = options | self.assumed
+        self.descriptors: list[Rows] = []
         self.doubted = np.zeros(len(self.cases), bool)
         self.conditions = self._read()
 
-    def inputs(self, method: Method) -> list[Rows]:
+    def inputs(self, method: CompanionMethod) -> list[Rows]:
         """Each case's, after the method's front."""
         return self._prepared[method.inputs, method.front]
 
-    def raw_inputs(self, method: Method, index: int) -> Rows:
+    def raw_inputs(self, method: CompanionMethod, index: int) -> Rows:
         if not method.front:
             return self.inputs(method)[index]
         return method.inputs(self.companion.read(self.cases[index], **self._options))
 
-    def training_set(self, method: Method, chosen: NDArray[np.bool_], seed: int) -> TrainingSet:
+    def training_set(self, method: CompanionMethod, chosen: NDArray[np.bool_], seed: int) -> TrainingSet:
         if len(np.unique(self.labels[chosen])) < len(self.classes):
             raise InputError("a class has too few groups to be in every fold's training cases")
         examples = self._prepared[method.examples or method.inputs, method.front]
@@ -91,6 +118,7 @@ class Dataset:
                 item = self.companion.read(case, **self._options)
                 first.setdefault(self.companion.conditions(item), case)
                 self.doubted[index] = bool(self.companion.doubt(item))
+                self.descriptors.append(self.companion.describe(item))
                 for (prepare, front), results in self._prepared.items():
                     results.append(frozen(front).outputs(prepare(item)) if front else prepare(item))
             if len(first) > 1:
@@ -98,13 +126,8 @@ class Dataset:
         return next(iter(first))
 
 
-def _classes(
-    companion: Companion, cases: Sequence[Case], merged: Mapping[str, Sequence[str]] | None
-) -> Mapping[str, str]:
+def _merged(labels: Mapping[str, str], merged: Mapping[str, Sequence[str]]) -> Mapping[str, str]:
     """The class of each label, in lower case."""
-    labels = {case.label.casefold(): case.label for case in reversed(cases)}
-    if not merged:
-        return next((known for known in companion.known_classes if known.keys() == labels.keys()), labels)
     class_of: dict[str, str] = {}
     for name, members in merged.items():
         for label in members:

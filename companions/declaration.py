@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.files.columns import Column
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 FOLDS = 5
 SENSITIVITY = 0.95
+NEGATIVE = {"0", "false", "no", "negative", "none", "normal", "healthy", "control", "rest"}
 
 Rows = NDArray[np.float32]
 Probabilities = NDArray[np.floating]
@@ -31,9 +33,13 @@ class Case:
     """The file, or the folder of the slices."""
     files: tuple[Path, ...]
     columns: tuple[Mapping[str, str], ...]
-    """Each file's row in the user's list, by lower-case column name; empty without a list."""
+    """Each file's row in the user's list, by our name or else its own in lower case; empty without a list."""
     label: str = ""
     group: str = ""
+
+
+def as_options(values: Mapping[str, object]) -> str:
+    return " ".join(f"--{name} {value}" for name, value in values.items())
 
 
 @contextmanager
@@ -92,8 +98,13 @@ def mean_softmax(outputs: Rows, classes: int) -> Probabilities:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Method:
-    """One way to classify. Methods that differ only in `pool` share one training."""
+class CompanionMethod:
+    """One way to classify. Methods that differ only in `pool` share one training.
+
+    Example: a scikit-learn classifier on one row of features for each case.
+
+        CompanionMethod(inputs=features, fit="my_package.classifiers:forest", candidate=True)
+    """
 
     inputs: Callable[[Any], Rows]
     """From what `read` gave to the rows that the model takes: (windows, patches or 1, ...)."""
@@ -116,16 +127,39 @@ class Method:
     """Whether `best` may choose it. The choice trains each candidate twice as often again."""
 
 
+@dataclass(frozen=True)
+class PublicSet:
+    """A published data set, known by its labels, whose files leave out what its paper states."""
+
+    name: str
+    classes: Mapping[str, str]
+    """The class of each lower-case label."""
+    reading: Mapping[str, float | str] = field(default_factory=dict)
+    """Options for `read`, where the user gives none."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Companion:
+    """One kind of data: how it is found, read, measured and drawn, and the methods that classify it.
+
+    The commands, cross-validation and the model file are the same for every companion. Example:
+
+        from stroke_eit.companions.eeg import COMPANION
+
+        recording = COMPANION.read(*cases_at(COMPANION, Path("night.edf")))
+        COMPANION.measure(recording)["delta_alpha_ratio"]
+    """
+
     name: str
     takes: Callable[[Path], bool]
     """Whether a file that is found in a folder is data, and not a mask or a note."""
     read: Callable[..., Any]
     """(case, **options). Its errors need not name the case."""
-    methods: Mapping[str, Method]
+    methods: Mapping[str, CompanionMethod]
+    describe: Callable[[Any], Rows]
+    """From what `read` gave to a row for each of its parts, by which unfamiliar cases are recognised."""
     plot: Callable[..., "Figure"]
-    """(what `read` gave, a `Model` or None, **plot_options)."""
+    """(what `read` gave, a `CompanionModel` or None, **plot_options)."""
     measure: Callable[..., dict[str, Any]] | None = None
     """(what `read` gave, **measure_options) to figures that need no model."""
     options: Sequence[click.Option] = ()
@@ -135,13 +169,16 @@ class Companion:
     """Slices of one group in one folder form one case."""
     conditions: Callable[[Any], str] = lambda item: ""
     """What must be the same for all of a model's cases, in words that follow "it is"."""
+    advice: Callable[[str], str] = lambda conditions: ""
+    """What the trainer of a model should know about those conditions."""
     exam: Callable[[Path], str] = lambda path: ""
     """What a file itself says of its exam. Files that say the same are never put in different folds."""
     doubt: Callable[[Any], str] = lambda item: ""
     """Why nothing may be excluded for what `read` gave, if there is a reason."""
     label_columns: Sequence[str] = ()
     """Other names for a list's column `label`."""
+    columns: Sequence[Column] = ()
+    """The columns of a list that `read` uses."""
     positive: Sequence[str] = ()
     """Names of the class that must not be missed; the first that the data has is taken."""
-    known_classes: Sequence[Mapping[str, str]] = ()
-    """For public sets: the class of each lower-case label, used when the labels are exactly these."""
+    public_sets: Sequence[PublicSet] = ()

@@ -1,25 +1,32 @@
 """Training on all the cases, and export. Nothing is kept unless it answers as the original does."""
 
 import warnings
-from dataclasses import replace
 
 import numpy as np
 
-from stroke_eit.companions.dataset import BEST, Dataset
-from stroke_eit.companions.declaration import FOLDS, SENSITIVITY, Method, Rows
+from stroke_eit.companions.dataset import BEST, LabelledSet
+from stroke_eit.companions.declaration import FOLDS, SENSITIVITY, CompanionMethod, Rows
 from stroke_eit.companions.fitting import Fitted
-from stroke_eit.companions.model import Manifest, Model
-from stroke_eit.companions.scoring import summary, threshold
+from stroke_eit.companions.model import CompanionManifest, CompanionModel
+from stroke_eit.companions.novelty import NoveltyCheck, clouds
+from stroke_eit.companions.scoring import novelty_limit, summary, threshold
 from stroke_eit.companions.validation import Folds, cross_validate
-from stroke_eit.edge.verdicts.runtimes import RUNTIMES
-from stroke_eit.errors import StrokeEitError
+from stroke_eit.export.parity import check_parity
 
 TOLERANCE = 1e-3
 TREE_FLIPS = 0.02  # the share of rows that single precision may send down a tree's other branch
 
 
-def train(data: Dataset, folds: int = FOLDS, seed: int = 0, sensitivity: float = SENSITIVITY) -> Model:
-    """The data set's one model. Its threshold and its figures come from cross-validation."""
+def train(
+    data: LabelledSet, folds: int = FOLDS, seed: int = 0, sensitivity: float = SENSITIVITY
+) -> CompanionModel:
+    """Train the set's one model on all its cases, and export it.
+
+    Its figures, its limit of novelty and the threshold that keeps `sensitivity` of the positive cases come
+    from cross-validation in `folds` folds. Raises `StrokeEitError` if an export differs. Example:
+
+        train(LabelledSet(COMPANION, cases, ["best"]), sensitivity=0.9).save(Path("eeg.model"))
+    """
     companion, (model,) = data.companion, data.models
     split = Folds(data, folds, seed)
     runs = cross_validate(model, [split])
@@ -30,7 +37,7 @@ def train(data: Dataset, folds: int = FOLDS, seed: int = 0, sensitivity: float =
     fitted = fitted.behind(method.front) if method.front else fitted
     rows = _spread(data, method)
     batch = np.resize(rows, (method.batch, *rows.shape[1:]))
-    manifest = Manifest(
+    manifest = CompanionManifest(
         companion=companion.name,
         method=name,
         classes=data.classes,
@@ -38,29 +45,27 @@ def train(data: Dataset, folds: int = FOLDS, seed: int = 0, sensitivity: float =
         sensitivity=sensitivity,
         threshold=threshold(data, own_run, sensitivity),
         conditions=data.conditions,
+        assumed=data.assumed,
         shape=batch.shape,
         seed=seed,
         metrics=summary(data, runs, sensitivity),
     )
-    exported = Model(companion, manifest, _converted(fitted, batch))
-    check_parity(exported, fitted, rows)
-    return exported
+    novelty = NoveltyCheck(clouds(data.descriptors, data.labels), novelty_limit(data, own_run))
+    files, strays = _converted(fitted, batch), 0 if fitted.is_network else TREE_FLIPS
+    check_parity(
+        name,
+        files,
+        rows,
+        fitted.outputs(rows),
+        batch=method.batch,
+        tolerance=TOLERANCE,
+        relative=TOLERANCE,
+        strays=strays,
+    )
+    return CompanionModel(companion, manifest, files, novelty)
 
 
-def check_parity(model: Model, fitted: Fitted, rows: Rows) -> None:
-    truth = fitted.outputs(rows)
-    for runtime in ("onnxruntime", "litert"):
-        if RUNTIMES[runtime][1] in model.files:
-            outputs = replace(model, runtime=runtime).outputs(rows)
-            close = np.isclose(outputs, truth, TOLERANCE, TOLERANCE).reshape(len(rows), -1).all(axis=1)
-            if np.mean(~close) > (0 if fitted.is_network else TREE_FLIPS):
-                raise StrokeEitError(
-                    f"in {runtime}, {model.manifest.method} differs from the original by up to "
-                    f"{np.abs(outputs - truth).max():.1e}, on {np.mean(~close):.0%} of the rows"
-                )
-
-
-def _spread(data: Dataset, method: Method) -> Rows:
+def _spread(data: LabelledSet, method: CompanionMethod) -> Rows:
     """Some rows from all over the data; fewer where each must pass through a large network."""
     rng = np.random.default_rng(0)
     indices = rng.integers(len(data.cases), size=8 if method.front else 200)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from stroke_eit.companions.declaration import Method, Rows, TrainingSet
+from stroke_eit.companions.declaration import CompanionMethod, Rows, TrainingSet
 
 ROWS_AT_ONCE = 256
 
@@ -19,7 +19,7 @@ class Fitted:
     original: Any
 
     @classmethod
-    def of(cls, method: Method, training_set: TrainingSet) -> "Fitted":
+    def of(cls, method: CompanionMethod, training_set: TrainingSet) -> "Fitted":
         fit: Callable[[TrainingSet], Any] = resolve_name(method.fit)
         if torch := modules.get("torch"):
             torch.manual_seed(training_set.seed)

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import confusion_matrix, f1_score, recall_score
 
-from stroke_eit.companions.dataset import Dataset
+from stroke_eit.arrays import Mask, Reals
+from stroke_eit.companions.dataset import LabelledSet
 from stroke_eit.companions.declaration import Probabilities
 from stroke_eit.companions.model import excludes
+from stroke_eit.companions.novelty import distance_limit
 from stroke_eit.training.learning.calibration import adjusted_threshold
-from stroke_eit.training.learning.metrics import Mask, auc, share
+from stroke_eit.training.learning.metrics import auc, share
 
 Estimate = Mapping[str, float]
 
@@ -22,6 +24,8 @@ class HeldOut:
     probabilities: Probabilities
     """(cases, classes), each from a model that did not see the case's group."""
     fold: NDArray[np.intp]
+    distances: Reals
+    """From each case to the other folds' cases that are not positive."""
     chosen: list[str]
     """Each fold's method."""
 
@@ -31,7 +35,7 @@ def mean_auc(probabilities: Probabilities, labels: NDArray[np.intp], groups: NDA
     return _mean([auc(labels == label, scores, groups) for label, scores in enumerate(probabilities.T)])
 
 
-def threshold(data: Dataset, run: HeldOut, sensitivity: float, among: Mask | bool = True) -> float | None:
+def threshold(data: LabelledSet, run: HeldOut, sensitivity: float, among: Mask | bool = True) -> float | None:
     """The positive class's adjusted threshold, or None if there are too few groups for one."""
     if data.positive is None:
         return None
@@ -40,7 +44,11 @@ def threshold(data: Dataset, run: HeldOut, sensitivity: float, among: Mask | boo
     return adjusted_threshold(run.probabilities[cases, data.positive], groups, sensitivity)
 
 
-def summary(data: Dataset, runs: Sequence[HeldOut], sensitivity: float) -> dict[str, Any]:
+def novelty_limit(data: LabelledSet, run: HeldOut, among: Mask | bool = True) -> float:
+    return distance_limit(run.distances[among & (data.labels != data.positive)])
+
+
+def summary(data: LabelledSet, runs: Sequence[HeldOut], sensitivity: float) -> dict[str, Any]:
     labels, groups, positive = np.tile(data.labels, len(runs)), np.tile(data.groups, len(runs)), data.positive
     answers = np.concatenate([run.probabilities.argmax(axis=1) for run in runs])
 
@@ -85,13 +93,14 @@ def summary(data: Dataset, runs: Sequence[HeldOut], sensitivity: float) -> dict[
     }
 
 
-def _excluded(data: Dataset, run: HeldOut, positive: int, sensitivity: float) -> Mask:
-    """Each fold's threshold comes from the scores of the other folds."""
-    limits = {index: threshold(data, run, sensitivity, run.fold != index) for index in np.unique(run.fold)}
-    cases = zip(run.probabilities, run.fold, strict=True)
-    return ~data.doubted & np.array(
-        [excludes(probabilities, positive, limits[index]) for probabilities, index in cases]
-    )
+def _excluded(data: LabelledSet, run: HeldOut, positive: int, sensitivity: float) -> Mask:
+    """Each fold's threshold, and its limit of novelty, come from the other folds."""
+    excluded = ~data.doubted
+    for index in np.unique(run.fold):
+        own, limit = run.fold == index, threshold(data, run, sensitivity, run.fold != index)
+        excluded[own] &= np.array([excludes(each, positive, limit) for each in run.probabilities[own]])
+        excluded[own] &= run.distances[own] <= novelty_limit(data, run, ~own)
+    return excluded
 
 
 def _mean(estimates: Sequence[Estimate | None]) -> Estimate:

@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import StratifiedGroupKFold
 
-from stroke_eit.companions.dataset import BEST, Dataset
+from stroke_eit.arrays import Reals
+from stroke_eit.companions.dataset import BEST, LabelledSet
 from stroke_eit.companions.declaration import FOLDS, SENSITIVITY, Probabilities, Rows, overall
 from stroke_eit.companions.fitting import Fitted
+from stroke_eit.companions.novelty import clouds, distance
 from stroke_eit.companions.scoring import HeldOut, mean_auc, summary
 from stroke_eit.training.progress import track
 
@@ -19,7 +21,7 @@ from stroke_eit.training.progress import track
 class Folds:
     """One seed's split of the cases, with the outputs of each model that has been trained on it."""
 
-    def __init__(self, data: Dataset, count: int, seed: int) -> None:
+    def __init__(self, data: LabelledSet, count: int, seed: int) -> None:
         self.data, self.seed = data, seed
         splitter = StratifiedGroupKFold(min(count, data.fewest_groups), shuffle=True, random_state=seed)
         self.fold = np.empty(len(data.labels), np.intp)
@@ -27,6 +29,17 @@ class Folds:
             self.fold[cases] = index
         self.indices = np.unique(self.fold).tolist()
         self._outputs: dict[object, list[Rows]] = {}
+
+    @cached_property
+    def distances(self) -> Reals:
+        """From each case to the other folds' cases that are not positive."""
+        data, distances = self.data, np.empty(len(self.fold))
+        for index in self.indices:
+            seen = np.flatnonzero((self.fold != index) & (data.labels != data.positive))
+            known = clouds([data.descriptors[case] for case in seen], data.labels[seen])
+            for case in np.flatnonzero(self.fold == index):
+                distances[case] = distance(data.descriptors[case], known) if known else np.inf
+        return distances
 
     def predict(self, model: str, index: int, into: HeldOut) -> None:
         into.chosen.append(name := self.choice(index) if model == BEST else model)
@@ -64,7 +77,10 @@ class Folds:
 
 
 def cross_validate(model: str, splits: Sequence[Folds]) -> list[HeldOut]:
-    runs = [HeldOut(np.empty((len(split.fold), len(split.data.classes))), split.fold, []) for split in splits]
+    runs = [
+        HeldOut(np.empty((len(split.fold), len(split.data.classes))), split.fold, split.distances, [])
+        for split in splits
+    ]
     jobs = [(split, index, run) for split, run in zip(splits, runs, strict=True) for index in split.indices]
     for split, index, run in track(jobs, f"Cross-validating {model}", len(jobs)):
         split.predict(model, index, run)
@@ -72,9 +88,16 @@ def cross_validate(model: str, splits: Sequence[Folds]) -> list[HeldOut]:
 
 
 def evaluate(
-    data: Dataset, folds: int = FOLDS, seeds: int | None = None, sensitivity: float = SENSITIVITY
+    data: LabelledSet, folds: int = FOLDS, seeds: int | None = None, sensitivity: float = SENSITIVITY
 ) -> Iterator[dict[str, Any]]:
-    """One report for each of the data set's models, as soon as it is ready."""
+    """Cross-validate each of the set's models by group, and yield its report as soon as it is ready.
+
+    `seeds` is how often to repeat it; the default is each method's own. `sensitivity` is the share of
+    positive cases that the adjusted threshold must keep. A report is a line of `evaluate --json`. Example:
+
+        for report in evaluate(data, seeds=1):
+            print(report["model"], report["auc"])
+    """
     companion = data.companion
     split = cache(partial(Folds, data, folds))
     for model in data.models:

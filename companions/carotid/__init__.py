@@ -6,80 +6,88 @@ from typing import Any
 import click
 import numpy as np
 
-from stroke_eit.companions.carotid.scan import Scan, read_scan, takes
-from stroke_eit.companions.declaration import Companion, Method, Probabilities, Rows, mean_softmax
+from stroke_eit.companions.carotid.appearance import appearance
+from stroke_eit.companions.carotid.sonogram import Sonogram, read_sonogram, takes
+from stroke_eit.companions.cases import MASK
+from stroke_eit.companions.declaration import Companion, CompanionMethod, Probabilities, Rows, mean_softmax
 from stroke_eit.companions.pictures import dicom_exam
 
 SMALL_SIDE = 64
 PRETRAINED_SIDE = 224
 
 
-def features(scan: Scan) -> Rows:
-    return np.array([list(scan.features.values())], np.float32)
+def features(sonogram: Sonogram) -> Rows:
+    return np.array([list(sonogram.features.values())], np.float32)
 
 
-def small(scan: Scan) -> Rows:
-    return scan.square(SMALL_SIDE)[None, None]
+def small(sonogram: Sonogram) -> Rows:
+    return sonogram.square(SMALL_SIDE)[None, None]
 
 
-def large(scan: Scan) -> Rows:
-    return scan.square(PRETRAINED_SIDE)[None, None]
+def large(sonogram: Sonogram) -> Rows:
+    return sonogram.square(PRETRAINED_SIDE)[None, None]
 
 
-def large_with_views(scan: Scan) -> Rows:
+def large_with_views(sonogram: Sonogram) -> Rows:
     from stroke_eit.companions.carotid.transfer import with_views
 
-    return with_views(large(scan))
+    return with_views(large(sonogram))
 
 
 def share_of_length(lengths: Rows, classes: int) -> Probabilities:
     return lengths[0] / lengths[0].sum()
 
 
-def measure(scan: Scan) -> dict[str, Any]:
-    return {"region": scan.outlined, **scan.features}
+def measure(sonogram: Sonogram) -> dict[str, Any]:
+    return {"region": sonogram.outlined, **sonogram.features}
 
 
 COMPANION = Companion(
     name="carotid",
     takes=takes,
-    read=read_scan,
+    read=read_sonogram,
+    describe=appearance,
+    columns=[MASK],
     exam=dicom_exam,
-    doubt=lambda scan: scan.doubt,
+    doubt=lambda sonogram: sonogram.doubt,
     options=[
         click.Option(
             ["--masks"],
             is_flag=True,
-            help="Take each picture's outline from NAME_mask.png or masks/NAME.png.",
+            help="Take each picture's outline from the list's column mask, NAME_mask.png or masks/NAME.png.",
         )
     ],
-    conditions=lambda scan: scan.outlined,
+    conditions=lambda sonogram: sonogram.outlined,
     positive=("plaque", "symptomatic", "abnormal", "malignant"),
     methods={
-        "cart": Method(inputs=features, fit=f"{__name__}.classical:cart", paper=True),
-        "logistic": Method(inputs=features, fit=f"{__name__}.classical:logistic", paper=True),
-        "forest": Method(inputs=features, fit=f"{__name__}.classical:forest", paper=True, candidate=True),
-        "cnn": Method(inputs=small, fit=f"{__name__}.networks:cnn", pool=mean_softmax, seeds=1, paper=True),
-        "capsule": Method(
+        "cart": CompanionMethod(inputs=features, fit=f"{__name__}.classical:cart", paper=True),
+        "logistic": CompanionMethod(inputs=features, fit=f"{__name__}.classical:logistic", paper=True),
+        "forest": CompanionMethod(
+            inputs=features, fit=f"{__name__}.classical:forest", paper=True, candidate=True
+        ),
+        "cnn": CompanionMethod(
+            inputs=small, fit=f"{__name__}.networks:cnn", pool=mean_softmax, seeds=1, paper=True
+        ),
+        "capsule": CompanionMethod(
             inputs=small, fit=f"{__name__}.networks:capsules", pool=share_of_length, seeds=1, paper=True
         ),
-        "mobilenet": Method(
+        "mobilenet": CompanionMethod(
             inputs=large,
             examples=large_with_views,
-            front=f"{__name__}.transfer:mobilenet",
+            front=f"{__name__}.backbone:MobileNet",
             fit=f"{__name__}.transfer:new_layer",
             pool=mean_softmax,
             paper=True,
             candidate=True,
         ),
-        "dinov2": Method(
+        "dinov2": CompanionMethod(
             inputs=large,
-            front=f"{__name__}.transfer:Dinov2Depths",
+            front=f"{__name__}.backbone:Dinov2",
             fit=f"{__name__}.transfer:new_layer",
             pool=mean_softmax,
             candidate=True,
         ),
     },
-    plot=lambda scan, model: resolve_name(f"{__name__}.plot:draw")(scan, model),
+    plot=lambda sonogram, model: resolve_name(f"{__name__}.plot:draw")(sonogram, model),
     measure=measure,
 )

@@ -9,36 +9,14 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedGroupKFold
-from torch import Tensor, nn
-from torch.nn.functional import layer_norm
+from torch import nn
 
-from stroke_eit.companions.carotid import PRETRAINED_SIDE
-from stroke_eit.companions.carotid.backbone import Dinov2, MobileNet
 from stroke_eit.companions.carotid.networks import augment
 from stroke_eit.companions.declaration import Rows, TrainingSet
 
 VIEWS = 2
 FREEDOMS = (1, 4, 16)  # scikit-learn's C, times the number of features
 INNER_FOLDS = 3
-
-
-def mobilenet() -> nn.Module:
-    """Pictures to (n, 1 depth, features)."""
-    return nn.Sequential(MobileNet(), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Unflatten(1, (1, -1)))
-
-
-class Dinov2Depths(nn.Module):
-    """Pictures to (n, 4 depths, features): every third block's summary token and mean patch."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.backbone = Dinov2(PRETRAINED_SIDE)
-
-    def forward(self, pictures: Tensor) -> Tensor:
-        depths = [layer_norm(tokens, tokens.shape[2:]) for tokens in self.backbone(pictures)[2::3]]
-        return torch.stack(
-            [torch.cat([each[:, 0], each[:, 1:].mean(dim=1)], dim=1) for each in depths], dim=1
-        )
 
 
 def with_views(picture: Rows) -> Rows:

@@ -1,31 +1,28 @@
 """CT: a class for each subject, from the patches or cells of a brain or a pair of lungs."""
 
 from collections.abc import Callable
-from typing import Any
 
 import click
 
+from stroke_eit.companions.cases import MASK
 from stroke_eit.companions.ct.cells import cells
+from stroke_eit.companions.ct.measures import appearance, measure
 from stroke_eit.companions.ct.patches import patches
 from stroke_eit.companions.ct.plot import plot
 from stroke_eit.companions.ct.regions import top_cells, top_patches, vote
-from stroke_eit.companions.ct.scan import ORGANS, Scan, is_scan, read_scan
 from stroke_eit.companions.ct.stacks import is_slice
-from stroke_eit.companions.declaration import Companion, Method, Probabilities, Rows
+from stroke_eit.companions.ct.volume import ORGANS, SLICE_LABEL, CtVolume, is_scan, read_volume
+from stroke_eit.companions.declaration import Companion, CompanionMethod, Probabilities, Rows
 from stroke_eit.companions.pictures import dicom_exam
 
 
-def _patch_rows(scan: Scan) -> Rows:
+def _patch_rows(scan: CtVolume) -> Rows:
     return patches(scan).rows
 
 
-def _patch_method(pool: Callable[[Rows, int], Probabilities], paper: bool) -> Method:
+def _patch_method(pool: Callable[[Rows, int], Probabilities], paper: bool) -> CompanionMethod:
     fit = "stroke_eit.companions.ct.patch_network:train"
-    return Method(inputs=_patch_rows, examples=patches, fit=fit, pool=pool, batch=64, paper=paper)
-
-
-def _measure(scan: Scan) -> dict[str, Any]:
-    return {"slices": len(scan.grey), "largest_cm2": round(scan.largest_cm2(), 1), "doubt": scan.doubt()}
+    return CompanionMethod(inputs=_patch_rows, examples=patches, fit=fit, pool=pool, batch=64, paper=paper)
 
 
 COMPANION = Companion(
@@ -33,11 +30,11 @@ COMPANION = Companion(
     takes=is_scan,
     is_slice=is_slice,
     exam=dicom_exam,
-    read=read_scan,
+    read=read_volume,
     methods={
         "patch-vote": _patch_method(vote, paper=True),
         "patch-top-k": _patch_method(top_patches, paper=False),
-        "cells": Method(
+        "cells": CompanionMethod(
             inputs=lambda scan: cells(scan).rows,
             examples=cells,
             fit="stroke_eit.companions.ct.cell_network:train",
@@ -47,8 +44,10 @@ COMPANION = Companion(
         ),
     },
     plot=plot,
-    measure=_measure,
-    doubt=Scan.doubt,
+    measure=measure,
+    describe=appearance,
+    columns=[MASK, SLICE_LABEL],
+    doubt=CtVolume.doubt,
     options=(
         click.Option(["--organ"], type=click.Choice(list(ORGANS)), default="brain", show_default=True),
         click.Option(
@@ -65,6 +64,6 @@ COMPANION = Companion(
         ),
     ),
     conditions=lambda scan: f"a scan of the {scan.organ}",
-    label_columns=("patient_haemorrhage",),
+    label_columns=("patient_haemorrhage", "patient_hemorrhage"),
     positive=("bleed", "haemorrhage", "hemorrhage", "ich"),
 )

@@ -105,12 +105,20 @@ def _pools(
     others = np.arange(len(member.free)) != background
     for epoch in range(SCHEDULE.epochs):
         chosen = []
-        for rows in cells:
-            strength = predict(member, rows)[:, others].max(axis=1) if epoch else rows[:, 0]
+        strengths = _strengths(member, cells, others) if epoch else (rows[:, 0] for rows in cells)
+        for rows, strength in zip(cells, strengths, strict=True):
             strongest = np.resize(np.argsort(-strength)[:STRONGEST], STRONGEST)
             chosen.append(rows[np.concatenate([strongest, random.integers(len(rows), size=STRONGEST)])])
         member.train()
         yield np.repeat(chosen, copies, axis=0), np.repeat(labels, copies)
+
+
+def _strengths(member: Member, cells: Sequence[Rows], findings: NDArray[np.bool_]) -> Iterator[Rows]:
+    """For each bag. Several pass through the network at once, since a call costs more than a slice does."""
+    for start in range(0, len(cells), SCHEDULE.batch):
+        some = cells[start : start + SCHEDULE.batch]
+        strength = predict(member, np.concatenate(some))[:, findings].max(axis=1)
+        yield from np.split(strength, np.cumsum([len(rows) for rows in some[:-1]], dtype=np.intp))
 
 
 def _bag_loss(logits: Tensor, labels: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from scipy import ndimage
 from stroke_eit.arrays import Floats
 from stroke_eit.companions.ct.masks import BONE, Grey, Mask, erode
 from stroke_eit.companions.ct.regions import Regions, check_suitable
-from stroke_eit.companions.ct.scan import Scan
+from stroke_eit.companions.ct.volume import CtVolume
 
 DOT, DOTS = 2, 3  # a dot is 2x2 pixels, and a cell 3x3 dots
 CELL = DOT * DOTS
@@ -23,7 +23,7 @@ TILTS = np.radians(np.arange(-50, 51, 2))
 
 
 @lru_cache(maxsize=1)  # inputs, examples and the heat map share it
-def cells(scan: Scan) -> Regions:
+def cells(scan: CtVolume) -> Regions:
     check_suitable(scan)
     _, rows, columns = ndimage.find_objects(scan.mask.view(np.uint8))[0]
 
@@ -39,6 +39,21 @@ def cells(scan: Scan) -> Regions:
         np.argwhere(inside) * [1, CELL, CELL] + [0, rows.start - CELL, columns.start - CELL],
         CELL,
         None if scan.marked is None else _blocks(cropped(scan.marked), CELL, np.maximum)[inside],
+    )
+
+
+def leftness(scan: CtVolume, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Floats:
+    """How far these pixels lie to the patient's left of the line of best symmetry, in cells."""
+    mask, grey = (
+        np.pad(each, [(0, 0), *((0, -size % CELL) for size in each.shape[1:])])
+        for each in (scan.mask, scan.grey)
+    )
+    share = _mean(mask, CELL)
+    # Anything denser than the brain is levelled, or a large bleed would turn the line towards itself.
+    fluid = _mean(np.where(mask, np.minimum(grey - np.float32(scan.median_grey), 0), 0), CELL)
+    across, _, _ = _midline(fluid / np.maximum(share, 0.1), share)
+    return ndimage.map_coordinates(
+        across, (np.array([rows, columns]) + 0.5) / CELL - 0.5, order=1, mode="nearest"
     )
 
 

@@ -26,9 +26,10 @@ def brain(grey: Grey) -> Mask:
     # A large piece may lack one wall: an infant's skull is open, and a surgeon's flap may be missing.
     core = _largest((walls > np.where(area > LARGE, 2.8, 3.75) * area)[pieces])
     # Grow back to the skull, and a little further, for thin blood, fluid or air, but never across bone.
-    return _fill(
-        ndimage.binary_dilation(core, IN_PLANE, NECK, mask=~bone & (dilate(core, NECK) | (sides == 4)))
-    )
+    allowed = ~bone & (dilate(core, NECK) | (sides == 4))
+    for _ in range(NECK):
+        core |= allowed & (_spread(core, 1, 1) | _spread(core, 2, 1))
+    return _fill(core)
 
 
 def lungs(grey: Grey) -> Mask:
@@ -39,17 +40,32 @@ def lungs(grey: Grey) -> Mask:
 
 
 def erode(mask: Mask, width: int) -> Mask:
-    return ndimage.minimum_filter(mask, (1, width, width))
+    return ~dilate(~mask, width)
 
 
 def dilate(mask: Mask, width: int) -> Mask:
-    return ndimage.maximum_filter(mask, (1, width, width))
+    """By a square of odd width in each slice."""
+    return _spread(_spread(mask, 1, width // 2), 2, width // 2)
+
+
+def _spread(mask: Mask, axis: int, reach: int) -> Mask:
+    """Whole-array shifts, which double in length, are ten times faster than SciPy's filters."""
+    done, before = 0, (slice(None),) * axis
+    while done < reach:
+        step, source, mask = min(done + 1, reach - done), mask, mask.copy()
+        mask[*before, step:] |= source[*before, :-step]
+        mask[*before, :-step] |= source[*before, step:]
+        done += step
+    return mask
 
 
 def _behind(bone: Mask, axis: int, step: int) -> Mask:
     """Whether bone lies between each pixel and one edge of its slice."""
-    turn = (slice(None),) * axis + (slice(None, None, step),)
-    return np.logical_or.accumulate(bone[turn], axis)[turn]
+    first = np.where(
+        bone.any(axis), np.flip(bone, axis).argmax(axis) if step < 0 else bone.argmax(axis), bone.shape[axis]
+    )
+    places = np.expand_dims(np.arange(bone.shape[axis], dtype=np.int16)[::step], 2 - axis)
+    return places >= np.expand_dims(first.astype(np.int16), axis)
 
 
 def _largest(mask: Mask) -> Mask:
@@ -59,5 +75,9 @@ def _largest(mask: Mask) -> Mask:
 
 def _fill(mask: Mask) -> Mask:
     """Fill each slice's holes. Labelling is several times faster than `binary_fill_holes`."""
-    parts, _ = ndimage.label(np.pad(~mask, ((0, 0), (1, 1), (1, 1)), constant_values=True), IN_PLANE)
-    return (parts != parts[:, :1, :1])[:, 1:-1, 1:-1]
+    filled = np.zeros_like(mask)
+    for plane, result in zip(mask, filled, strict=True):
+        for box in ndimage.find_objects(plane.view(np.uint8)):
+            parts, _ = ndimage.label(np.pad(~plane[box], 1, constant_values=True))
+            result[box] = parts[1:-1, 1:-1] != parts[0, 0]
+    return filled

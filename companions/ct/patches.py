@@ -8,14 +8,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from stroke_eit.companions.ct.regions import Regions, check_suitable
-from stroke_eit.companions.ct.scan import Scan
+from stroke_eit.companions.ct.volume import CtVolume
 from stroke_eit.errors import InputError
 
 PATCH, STRIDE, INSIDE = 30, 15, 0.8
 
 
 @lru_cache(maxsize=1)  # inputs, examples and the heat map share it
-def patches(scan: Scan) -> Regions:
+def patches(scan: CtVolume) -> Regions:
     """The rows stay 8-bit, which lets hundreds of scans fit in memory."""
     check_suitable(scan)
     inside = _windows(scan.mask).mean(axis=(3, 4)) >= INSIDE

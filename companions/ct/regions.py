@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from stroke_eit.companions.ct.masks import Mask
-from stroke_eit.companions.ct.scan import Scan
-from stroke_eit.companions.dataset import NEGATIVE
-from stroke_eit.companions.declaration import Probabilities, Rows
+from stroke_eit.companions.ct.volume import CtVolume
+from stroke_eit.companions.declaration import NEGATIVE, Probabilities, Rows
 from stroke_eit.errors import InputError
 
 TOP_PATCHES, TOP_CELLS = 5, 32
@@ -30,7 +29,7 @@ class Regions:
     """Whether each holds some of the finding, if the user has said where that is."""
 
 
-def check_suitable(scan: Scan) -> None:
+def check_suitable(scan: CtVolume) -> None:
     """A network would give a confident answer for anything, so it sees only what resembles the organ."""
     if scan.largest_cm2() < SMALLEST_CM2:
         raise InputError(

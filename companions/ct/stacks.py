@@ -15,12 +15,19 @@ from pydicom import Dataset
 from pydicom.misc import is_dicom
 
 from stroke_eit.arrays import Floats
-from stroke_eit.companions.pictures import dicom_pixels, frame_count, read_dicom, read_grey, reading
+from stroke_eit.companions.pictures import (
+    dicom_pixels,
+    frame_count,
+    read_dicom,
+    read_grey,
+    reading,
+)
 from stroke_eit.errors import InputError
 
 MOST_VOXELS = 2**29  # 2,048 slices of 512x512
 MILLIMETRES = {"meter": 1000, "micron": 0.001}
 LPS_TO_RAS = np.array([[-1], [-1], [1]])
+GROUPS = ("PlaneOrientation", "PixelMeasures", "PlanePosition", "PixelValueTransformation")
 AXIAL = orientations.axcodes2ornt("SPL")
 
 
@@ -32,6 +39,26 @@ class Stack:
     """The index of each voxel's file; it broadcasts against `values`."""
     axes_mm: Sequence[Floats] | None = None
     """The places along each axis. Pictures have none, and their values are grey levels to 255."""
+    shifts: NDArray[np.intp] | None = None
+    """(slices as they were taken, 3): the voxels by which each must move to undo a gantry's tilt."""
+    taken_along: int = 0
+
+    def straightened(self, values: NDArray[Any], outside: float) -> NDArray[Any]:
+        """Values on this stack's grid, with each slice at its true place above the last.
+
+        Shifts of whole voxels keep the noise as it was, which interpolation would smooth.
+        """
+        values = np.broadcast_to(values, self.values.shape)
+        if self.shifts is None:
+            return values
+        corners = self.shifts - self.shifts.min(axis=0)
+        _check_size(*(shape := values.shape + corners.max(axis=0)))
+        straight = np.full(shape, outside, values.dtype)
+        for index, corner in enumerate(corners):
+            own = (slice(None),) * self.taken_along + (slice(index, index + 1),)
+            corner[self.taken_along] = index
+            straight[tuple(map(slice, corner, corner + values[own].shape))] = values[own]
+        return straight
 
 
 def is_nifti(path: Path) -> bool:
@@ -79,8 +106,14 @@ def _nifti(path: Path) -> Stack:
             values = values * np.float32(image.dataobj.slope)
             values += image.dataobj.inter
         steps = image.affine[:3, :3] * MILLIMETRES.get(image.header.get_xyzt_units()[0], 1)
+    _check_directions(steps)
+    up = int(orientations.io_orientation(nibabel.affines.from_matvec(steps))[:, 0].argmax())
+    plane = np.delete(steps, up, axis=1)
+    drift = np.linalg.lstsq(plane, steps[:, up])[0]  # in voxels, from one slice to the next
+    steps[:, up] -= plane @ drift
     axes = [np.arange(count) * size for count, size in zip(shape, np.linalg.norm(steps, axis=0), strict=True)]
-    return _axial(values, np.zeros((1, 1, 1), np.intp), axes, steps)
+    shifts = np.outer(np.arange(shape[up]), np.insert(drift, up, 0))
+    return _axial(values, np.zeros((1, 1, 1), np.intp), axes, steps, shifts, up)
 
 
 def _series(files: Sequence[Path]) -> Stack:
@@ -88,32 +121,35 @@ def _series(files: Sequence[Path]) -> Stack:
     frames = [(index, each, frame) for index, each in datasets.items() for frame in range(frame_count(each))]
     _check_size(len(frames), frames[0][1].Rows, frames[0][1].Columns)
 
-    def each_frame(group: str, name: str, length: int) -> Floats:
-        return np.array([_numbers(each, frame, group, name, length) for _, each, frame in frames])
+    holders = [_holders(each, frame) for _, each, frame in frames]
 
-    turns = each_frame("PlaneOrientation", "ImageOrientationPatient", 6)
-    pixels = each_frame("PixelMeasures", "PixelSpacing", 2)
+    def each_frame(name: str, length: int) -> Floats:
+        return np.array([_numbers(each, name, length) for each in holders])
+
+    turns = each_frame("ImageOrientationPatient", 6)
+    pixels = each_frame("PixelSpacing", 2)
     sizes = {(each.Rows, each.Columns) for each in datasets.values()}
     if len(sizes) > 1 or np.ptp(turns, axis=0).max() > 0.1 or np.ptp(pixels, axis=0).max() > 0.01:
         raise InputError("its slices differ in size or direction")
     across, down = turns[0].reshape(2, 3)
     normal, (rows, columns) = np.cross(across, down), sizes.pop()
-    heights = each_frame("PlanePosition", "ImagePositionPatient", 3) @ normal
+    corners = each_frame("ImagePositionPatient", 3)
+    heights = corners @ normal
     order = np.argsort(heights)
     if (np.diff(heights[order]) < 0.01).any():
         raise InputError("two of its slices lie at the same place: keep one scan, and no copies, in a folder")
-    slopes, intercepts = (
-        each_frame("PixelValueTransformation", f"Rescale{name}", 1) for name in ("Slope", "Intercept")
-    )
+    slopes, intercepts = (each_frame(f"Rescale{name}", 1) for name in ("Slope", "Intercept"))
     values = np.empty((len(frames), rows, columns), np.int16)
-    for place, chosen in enumerate(order):
-        stored = dicom_pixels(*frames[chosen][1:])
-        values[place] = (
-            (stored * np.float32(slopes[chosen]) + np.float32(intercepts[chosen])).clip(-1024, 3071).round()
-        )
+    for place, stored in enumerate(dicom_pixels([frames[chosen][1:] for chosen in order])):
+        hounsfield = stored * np.float32(slopes[order[place], 0])
+        hounsfield += intercepts[order[place], 0].astype(np.float32)
+        values[place] = np.rint(hounsfield.clip(-1024, 3071, out=hounsfield), out=hounsfield)
     source = np.array([index for index, _, _ in frames])[order, None, None]
     axes = heights[order], np.arange(rows) * pixels[0, 0], np.arange(columns) * pixels[0, 1]
-    return _axial(values, source, axes, np.column_stack([normal, down, across]) * LPS_TO_RAS)
+    directions = np.column_stack([normal, down, across])
+    _check_directions(directions)
+    shifts = (corners[order] - corners[order[0]]) @ directions * [0, *1 / np.maximum(pixels[0], 1e-3)]
+    return _axial(values, source, axes, directions * LPS_TO_RAS, shifts, 0)
 
 
 def _one_series(datasets: Sequence[Dataset]) -> dict[int, Dataset]:
@@ -138,33 +174,54 @@ def _one_series(datasets: Sequence[Dataset]) -> dict[int, Dataset]:
     return slices
 
 
-def _numbers(dataset: Dataset, frame: int, group: str, name: str, length: int) -> Floats:
-    """An attribute of a classic file, or of one frame of an enhanced file."""
+def _holders(dataset: Dataset, frame: int) -> list[Dataset]:
+    """Where a frame's attributes may be: an enhanced file's own groups, its shared ones, and the file."""
     with reading(dataset.filename):
         groups = [
             *dataset.get("PerFrameFunctionalGroupsSequence", [])[frame : frame + 1],
             *dataset.get("SharedFunctionalGroupsSequence", []),
         ]
-        holders = [*(item for each in groups for item in each.get(f"{group}Sequence", [])), dataset]
-        values = np.array(next((each.get(name) for each in holders if name in each), None), float, ndmin=1)
+        return [
+            *(item for each in groups for name in GROUPS for item in each.get(f"{name}Sequence", [])),
+            dataset,
+        ]
+
+
+def _numbers(holders: Sequence[Dataset], name: str, length: int) -> Floats:
+    dataset = holders[-1]
+    with reading(dataset.filename):
+        values = np.array(next((each[name].value for each in holders if name in each), None), float, ndmin=1)
     if len(values) != length or not np.isfinite(values).all():
         raise InputError(f"{Path(dataset.filename).name} does not state its {name}")
     return values
 
 
 def _axial(
-    values: NDArray[Any], source: NDArray[np.intp], axes: Sequence[Floats], directions: Floats
+    values: NDArray[Any],
+    source: NDArray[np.intp],
+    axes: Sequence[Floats],
+    directions: Floats,
+    shifts: Floats,
+    taken_along: int,
 ) -> Stack:
     """`directions` has a column for each axis, towards the patient's right, front and head."""
-    if not np.isfinite(directions).all() or np.linalg.matrix_rank(directions) < 3:
-        raise InputError("the directions in its header are not those of a volume")
     turn = orientations.ornt_transform(
         orientations.io_orientation(nibabel.affines.from_matvec(directions)), AXIAL
     )
     places = [axes[axis] if turn[axis, 1] > 0 else -axes[axis][::-1] for axis in np.argsort(turn[:, 0])]
+    moves = np.rint(shifts.clip(-1e6, 1e6) * turn[:, 1])[:: int(turn[taken_along, 1]), np.argsort(turn[:, 0])]
     return Stack(
-        orientations.apply_orientation(values, turn), orientations.apply_orientation(source, turn), places
+        orientations.apply_orientation(values, turn),
+        orientations.apply_orientation(source, turn),
+        places,
+        moves.astype(np.intp) if moves.any() else None,
+        int(turn[taken_along, 0]),
     )
+
+
+def _check_directions(directions: Floats) -> None:
+    if not np.isfinite(directions).all() or np.linalg.matrix_rank(directions) < 3:
+        raise InputError("the directions in its header are not those of a volume")
 
 
 def _check_size(*shape: int) -> None:

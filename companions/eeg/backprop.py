@@ -22,7 +22,7 @@ EPOCHS, FIRST_RATE = 150, 0.01
 MAX_ROWS = 10_000
 
 
-class Network(nn.Module):
+class BackpropNetwork(nn.Module):
     """Two classes share one output, as in the paper; more have one each."""
 
     def __init__(self, scale: float, classes: int) -> None:
@@ -73,9 +73,9 @@ class AdaptiveMomentum(torch.optim.Optimizer):
             weight += change.mul_(MOMENTUM).sub_(gradient, alpha=(1 - MOMENTUM) * self.rate)
 
 
-def fit(training_set: TrainingSet) -> Network:
+def fit(training_set: TrainingSet) -> BackpropNetwork:
     rows, labels = training_set.stacked(MAX_ROWS)
-    network = Network(INPUT_SIZE / float(rows.std()), len(training_set.classes))
+    network = BackpropNetwork(INPUT_SIZE / float(rows.std()), len(training_set.classes))
     optimiser = AdaptiveMomentum(network.parameters(), FIRST_RATE)
     schedule = Schedule(epochs=EPOCHS, batch=len(rows), optimiser=lambda *_: optimiser)
     targets = np.eye(len(training_set.classes), dtype=np.float32)[labels]

@@ -1,10 +1,12 @@
 """One row of features for each stretch: the mean and the spread of its windows' own."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.fft import rfft
 
 from stroke_eit.companions.declaration import Rows
-from stroke_eit.companions.eeg.recording import Recording
+from stroke_eit.companions.eeg.recording import EegRecording
 from stroke_eit.companions.eeg.windows import WINDOW, WINDOW_S, stretches, windows
 
 EDGES_HZ = np.array([0.5, 1.5, 2.5, 4, 6, 8, 10, 13, 17, 22, 26, 30, 35, 40])
@@ -12,9 +14,14 @@ TAPER = np.hanning(WINDOW).astype(np.float32)
 TINY = 1e-20
 
 
-def feature_rows(recording: Recording) -> Rows:
+@lru_cache(maxsize=1)  # the classifiers and the novelty check share it
+def feature_rows(recording: EegRecording) -> Rows:
     cut = windows(recording)
-    by_stretch = np.concatenate([window_features(channel) for channel in cut])[stretches(cut)]
+    return summarised(np.concatenate([window_features(channel) for channel in cut])[stretches(cut)])
+
+
+def summarised(by_stretch: Rows) -> Rows:
+    """Of (stretches, windows, features)."""
     return np.hstack([by_stretch.mean(axis=1), by_stretch.std(axis=1)])
 
 

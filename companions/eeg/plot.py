@@ -1,4 +1,4 @@
-"""One page: the traces with their spikes, the scalp map, the bands, the correlations and a model's answer."""
+"""One page: the traces with their marks, the scalp map, the bands, the correlations and a model's answer."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -6,24 +6,28 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from scipy.interpolate import RBFInterpolator
 
+from stroke_eit.companions.eeg.artefacts import BLOCK_S, Artefacts, find_artefacts
 from stroke_eit.companions.eeg.bands import BANDS, WAVE_HZ, Spectrum
 from stroke_eit.companions.eeg.electrodes import referential
-from stroke_eit.companions.eeg.recording import MICROVOLT, Recording, Signals, Span
+from stroke_eit.companions.eeg.recording import MICROVOLT, EegRecording, Signals, Span
 from stroke_eit.companions.eeg.report import MIN_SECONDS
-from stroke_eit.companions.eeg.spikes import find_events
+from stroke_eit.companions.eeg.spikes import events_outside
 from stroke_eit.companions.eeg.waves import cross_correlations
-from stroke_eit.companions.eeg.windows import doubt
-from stroke_eit.companions.model import Model, in_words
+from stroke_eit.companions.model import CompanionModel, in_words
 from stroke_eit.errors import InputError
 
 DEFAULT_S, MAX_S, CONTEXT_S = 10, 600, 10
 MAX_LABELS = 40
 HEAD = 1.25
+SHADES = {"eye": "tab:cyan", "muscle": "tab:red", "movement": "tab:purple", "flat": "tab:gray"}
 MARKS = {"spike": "v", "polyspike": "D", "spike_and_wave": "o", "polyspike_and_wave": "s"}
 
 
 def plot(
-    recording: Recording, model: Model | None, span: Span | None = None, mapped: Span | None = None
+    recording: EegRecording,
+    model: CompanionModel | None,
+    span: Span | None = None,
+    mapped: Span | None = None,
 ) -> Figure:
     recording.need_channels()
     start, end = span or ((max(mapped[0] - DEFAULT_S / 2, 0), None) if mapped else (0, None))
@@ -40,12 +44,15 @@ def plot(
     if shown.sum() < WAVE_HZ / 4:
         raise InputError("a plot shows at least a quarter of a second")
 
-    figure = Figure(figsize=(14, 9), layout="constrained")
+    figure = Figure(figsize=(14, 9), dpi=130)
+    margins = {"left": 0.06, "right": 0.97, "bottom": 0.06, "top": 0.91, "wspace": 0.14, "hspace": 0.36}
     axes = figure.subplot_mosaic(
-        [["traces", "map"], ["traces", "pairs"], ["bands", "powers"]], width_ratios=[2.6, 1]
+        [["traces", "map"], ["traces", "pairs"], ["bands", "powers"]],
+        width_ratios=[2.6, 1],
+        gridspec_kw=margins,
     )
     spacing = _stack(axes["traces"], times[shown], waves[:, shown], names, unit)
-    _mark_spikes(axes["traces"], waves, context.start, spacing)
+    _mark(axes["traces"], waves, find_artefacts(context, waves), context.start, spacing)
     bands = np.array([spectrum.filtered(spectrum.gain(band))[:, shown] for band in BANDS])
     largest = int(waves[:, shown].std(axis=1).argmax())
     _stack(axes["bands"], times[shown], bands[:, largest], tuple(BANDS), f"{unit} in {names[largest]}")
@@ -61,12 +68,8 @@ def plot(
     _scalp(axes["map"], waves[:, averaged].mean(axis=1), names, f"Mean {unit}, {first:.2f} to {last:.2f} s")
     for axis in (axes["traces"], axes["bands"]):
         axis.set(xlim=(start, end), xlabel="seconds")
-    answer = (
-        f"Whole recording: {in_words(model.answer(model.probabilities(recording), doubt(recording)))}. "
-        if model
-        else ""
-    )
-    figure.suptitle(f"{answer}Research use only.", parse_math=False)
+    answer = f"Whole recording: {in_words(model.predict(recording))}. " if model else ""
+    figure.suptitle(f"{answer}Research use only.", parse_math=False, wrap=bool(model))
     return figure
 
 
@@ -114,12 +117,18 @@ def _stack(axis: Axes, times: Signals, rows: Signals, names: tuple[str, ...], un
     return spacing
 
 
-def _mark_spikes(axis: Axes, waves: Signals, start: float, spacing: float) -> None:
-    events = [(event, row) for row, wave in enumerate(waves) for event in find_events(wave)]
+def _mark(axis: Axes, waves: Signals, artefacts: Artefacts, start: float, spacing: float) -> None:
+    for kind, marked in artefacts.kinds.items():
+        rows, edges = np.nonzero(np.diff(marked, prepend=False, append=False))
+        if len(rows):
+            first, last = start + BLOCK_S * edges.reshape(-1, 2).T
+            axis.hlines(-spacing * rows[::2], first, last, SHADES[kind], alpha=0.3, linewidth=6, label=kind)
+    events = events_outside(artefacts, waves)
     for kind, mark in MARKS.items():
-        if places := [(start + event.seconds, -spacing * row) for event, row in events if event.kind == kind]:
+        if places := [(start + event.seconds, -spacing * row) for row, event in events if event.kind == kind]:
             axis.plot(*np.transpose(places), mark, fillstyle="none", label=kind.replace("_", " "))
-            axis.legend(loc="upper right", fontsize=8)
+    if events or artefacts.marked.any():
+        axis.legend(loc="upper right", fontsize=8)
 
 
 def _correlations(axis: Axes, waves: Signals, names: tuple[str, ...]) -> None:

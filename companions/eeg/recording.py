@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +33,9 @@ class Channel:
 
 
 @dataclass(frozen=True, eq=False)
-class Recording:
+class EegRecording:
+    """The EEG channels of one file, from `read_recording`, under their 10-10 names where they have one."""
+
     volts: Signals
     """(channels, samples). Numbers of no stated unit are held as if they were microvolts."""
     names: tuple[str, ...]
@@ -59,7 +62,7 @@ class Recording:
             reasons = "; ".join(f"{name} {why}" for name, why in list(self.left_out.items())[:4])
             raise InputError(f"it has no EEG channel ({reasons or 'it holds no signals at all'})")
 
-    def during(self, span: Span) -> "Recording":
+    def during(self, span: Span) -> "EegRecording":
         """From the sample at the span's start to the one at its end, both included."""
         first, last = round(span[0] * self.hz), None if span[1] is None else round(span[1] * self.hz) + 1
         if first >= self.volts.shape[1] - 1:
@@ -68,15 +71,16 @@ class Recording:
 
 
 def volts_per(unit: str) -> float | None:
-    """The micro sign comes in several encodings, and all that is not ASCII is taken for it."""
-    short = re.sub(r"[^ -~]+|micro", "u", unit.replace(" ", "").lower()).replace("milli", "m")
+    short = normalize("NFKC", unit).replace(" ", "").lower().replace("milli", "m").replace("nano", "n")
+    short = re.sub("\N{GREEK SMALL LETTER MU}|micro", "u", short)
     return VOLTS.get(re.sub("olts?$", "", short))
 
 
-def assemble(channels: Sequence[Channel], wanted: Sequence[str], unit: str | None) -> Recording:
+def assemble(channels: Sequence[Channel], wanted: Sequence[str], unit: str | None) -> EegRecording:
     """`unit` is for channels that state none."""
     chosen, left_out = choose(channels, wanted)
-    names, rows = [], []
+    names: list[str] = []
+    volts = np.empty((1, 0), np.float32)
     for index, name in chosen.items():
         channel = channels[index]
         values = channel.load()
@@ -85,10 +89,11 @@ def assemble(channels: Sequence[Channel], wanted: Sequence[str], unit: str | Non
         if not len(values) or np.ptp(values) == 0:
             left_out[channel.label] = "is flat"
         else:
+            volts = volts if names else np.empty((len(chosen), len(values)), np.float32)
+            volts[len(names)] = in_volts(values, channel.unit or unit)
             names.append(name)
-            rows.append(in_volts(values, channel.unit or unit))
-    return Recording(
-        np.array(rows, np.float32, ndmin=2),
+    return EegRecording(
+        volts[: len(names) or 1],
         tuple(names),
         channels[next(iter(chosen))].hz if chosen else None,
         has_unit=all(channels[index].unit or unit for index in chosen),
@@ -101,6 +106,12 @@ def in_volts(values: NDArray[np.floating], unit: str | None) -> Signals:
     if not np.abs(values).max() * scale < 1e3:
         raise InputError("it holds values of over 1,000 volts, so its unit or its numbers are wrong")
     return (values * scale).astype(np.float32)
+
+
+def counts_up(column: NDArray[np.number], whole: bool = True) -> bool:
+    """No EEG rises all the way, nor for a while in equal steps."""
+    steps = np.diff(column.astype(float, copy=False))
+    return len(steps) > 20 and steps.min() > 0 and (whole or bool(np.allclose(steps, steps[0])))
 
 
 def choose(channels: Sequence[Channel], wanted: Sequence[str]) -> tuple[dict[int, str], dict[str, str]]:

@@ -1,23 +1,34 @@
 """Every measure of a recording. Amplitudes are in microvolts, and times in seconds from its start."""
 
 from collections import Counter
-from itertools import combinations
+from dataclasses import replace
+from itertools import combinations, compress
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from stroke_eit.companions.eeg.artefacts import Artefacts, bridged, find_artefacts
 from stroke_eit.companions.eeg.bands import BANDS, Spectrum, delta_alpha_ratio, symmetry
-from stroke_eit.companions.eeg.recording import MICROVOLT, Recording, Signals, Span
-from stroke_eit.companions.eeg.spikes import find_events
+from stroke_eit.companions.eeg.recording import MICROVOLT, EegRecording, Signals, Span
+from stroke_eit.companions.eeg.spikes import events_outside
 from stroke_eit.companions.eeg.waves import cross_correlations, peaks, zero_crossing_hz
 from stroke_eit.errors import InputError
 
 MIN_SECONDS = 2.0  # one cycle of the slowest band
+TOGETHER_S = 0.1  # events of different channels that follow each other so closely are one discharge
 
 Row = dict[str, Any]
 
 
-def report(recording: Recording, span: Span | None = None) -> Row:
+def report(recording: EegRecording, span: Span | None = None) -> Row:
+    """The fields of `measure eeg --json`, for the whole recording or a `span` of (start, end) seconds.
+
+    Raises `InputError` if the recording states no rate, or has no EEG in that span. Example:
+
+        report(read_recording(Path("night.edf")), (120, 150))["delta_alpha_ratio"]
+    """
     about = {
         "left_out": recording.left_out,
         "annotations": [
@@ -46,7 +57,7 @@ def report(recording: Recording, span: Span | None = None) -> Row:
     }
 
 
-def _amplitudes(recording: Recording, name: str, volts: Signals) -> Row:
+def _amplitudes(recording: EegRecording, name: str, volts: Signals) -> Row:
     """Of the samples as they were recorded."""
     lowest, highest = int(volts.argmin()), int(volts.argmax())
     first, last, low, high = volts[[0, -1, lowest, highest]].astype(float) / MICROVOLT
@@ -67,46 +78,93 @@ def _amplitudes(recording: Recording, name: str, volts: Signals) -> Row:
     }
 
 
-def _filtered(recording: Recording) -> Row:
-    names, powers, by_hertz, waves = [], [], [], []
-    for name, volts in zip(recording.names, recording.volts, strict=True):
-        spectrum = Spectrum(volts / np.float32(MICROVOLT), recording.hz)
-        if np.ptp(volts) and spectrum.amplitudes.any():
-            names.append(name)
-            powers.append(spectrum.band_powers())
-            by_hertz.append(spectrum.power_by_hertz())
-            waves.append(spectrum.waves())
-    if not names:
-        raise InputError("every channel is flat in that span")
+def _filtered(recording: EegRecording) -> Row:
+    if not (live := np.ptp(recording.volts, axis=1) > 0).all():
+        if not live.any():
+            raise InputError("every channel is flat in that span")
+        recording = replace(
+            recording, volts=recording.volts[live], names=tuple(compress(recording.names, live))
+        )
+    spectra = (Spectrum(volts / np.float32(MICROVOLT), recording.hz) for volts in recording.volts)
+    powers, by_hertz, waves = map(
+        np.array,
+        zip(*((each.band_powers(), each.power_by_hertz(), each.waves()) for each in spectra), strict=True),
+    )
+    artefacts = find_artefacts(recording, waves)
+    events = _events(recording, waves, artefacts)
+    crossings = [round(zero_crossing_hz(wave), 2) for wave in waves]
+    clean_seconds = recording.seconds * (1 - artefacts.marked.mean(axis=1))
+    usable = (clean_seconds >= MIN_SECONDS) & (powers.sum(axis=1) > 0)
+    for index in np.flatnonzero(usable & artefacts.marked.any(axis=1)):
+        samples, share = bridged(
+            recording.volts[index] / np.float32(MICROVOLT), recording.hz, artefacts.marked[index]
+        )
+        clean = Spectrum(samples, recording.hz)
+        powers[index], by_hertz[index] = clean.band_powers() / share, clean.power_by_hertz() / share
+        waves[index] = clean.waves()
+    contrast, signed = symmetry(by_hertz[usable], list(compress(recording.names, usable))) or (None, None)
+    return {
+        "bands": [
+            {
+                "channel": name,
+                **_bands(power if known else None),
+                "zero_crossing_hz": hz,
+                "clean_seconds": round(seconds, 1),
+            }
+            for name, power, known, hz, seconds in zip(
+                recording.names, powers, usable, crossings, clean_seconds.tolist(), strict=True
+            )
+        ],
+        **_bands(powers[usable].mean(axis=0) if usable.any() else None),
+        "symmetry_index": contrast and round(contrast, 4),
+        "right_minus_left": signed and round(signed, 4),
+        "pairs": _pairs(list(recording.names), waves),
+        **_artefacts(recording, artefacts),
+        "discharges": int(
+            np.sum(np.diff([event["seconds"] for event in events], prepend=-np.inf) > TOGETHER_S)
+        ),
+        "event_counts": Counter(event["kind"] for event in events),
+        "busiest_channels": dict(Counter(event["channel"] for event in events).most_common(5)),
+        "events": events,
+    }
+
+
+def _bands(powers: NDArray[np.float64] | None) -> Row:
+    if powers is None:
+        return dict.fromkeys([*BANDS, "delta_alpha_ratio"])
+    ratio = _rounded(delta_alpha_ratio(powers))
+    return dict(zip(BANDS, map(_rounded, powers), strict=True), delta_alpha_ratio=ratio)
+
+
+def _events(recording: EegRecording, waves: Signals, artefacts: Artefacts) -> list[Row]:
     events = [
         {
             "seconds": round(recording.start + event.seconds, 3),
-            "channel": name,
+            "channel": recording.names[channel],
             "kind": event.kind,
             "spikes": event.spikes,
             "height": _rounded(event.height),
             "duration": event.duration,
         }
-        for name, wave in zip(names, waves, strict=True)
-        for event in find_events(wave)
+        for channel, event in events_outside(artefacts, waves)
     ]
-    index, signed = symmetry(np.array(by_hertz), names) or (None, None)
+    return sorted(events, key=itemgetter("seconds"))
+
+
+def _artefacts(recording: EegRecording, artefacts: Artefacts) -> Row:
+    rows: list[Row] = [
+        {
+            "seconds": round(recording.start + start, 1),
+            "duration": round(duration, 1),
+            "kind": kind,
+            "channels": list(compress(recording.names, touched)),
+        }
+        for start, duration, kind, touched in artefacts.spans()
+    ]
     return {
-        "bands": [
-            {
-                "channel": name,
-                **dict(zip(BANDS, map(_rounded, power), strict=True)),
-                "delta_alpha_ratio": _rounded(delta_alpha_ratio(power)),
-                "zero_crossing_hz": round(zero_crossing_hz(wave), 2),
-            }
-            for name, power, wave in zip(names, powers, waves, strict=True)
-        ],
-        "delta_alpha_ratio": _rounded(delta_alpha_ratio(np.array(powers))),
-        "symmetry_index": index and round(index, 4),
-        "right_minus_left": signed and round(signed, 4),
-        "pairs": _pairs(names, np.array(waves)),
-        "event_counts": Counter(event["kind"] for event in events),
-        "events": sorted(events, key=lambda event: event["seconds"]),
+        "artefact_share": round(float(artefacts.marked.mean()), 3),
+        "artefact_counts": Counter(row["kind"] for row in rows),
+        "artefacts": sorted(rows, key=itemgetter("seconds")),
     }
 
 

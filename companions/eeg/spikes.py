@@ -14,12 +14,14 @@ from scipy.fft import irfft, rfft
 from scipy.linalg import solve_toeplitz
 from scipy.ndimage import maximum_filter1d
 
+from stroke_eit.companions.eeg.artefacts import Artefacts
 from stroke_eit.companions.eeg.bands import WAVE_HZ, Spectrum, below_mains
 from stroke_eit.companions.eeg.recording import Signals
 
 MAX_SPIKE_S = 0.08
 DURATIONS_S = np.array([20, 30, 40, 50, 60, 70, 78, 100, 125, 160, 200]) / 1000
-SCREENED = [0, 2, 5]  # the durations that are tried at every sample
+LONGER = 0.95  # a longer peak must fit clearly better than a brief one, since the background blurs both
+SCREENED = [1, 3, 5]  # the durations that are tried at every sample
 STANDS_OUT = 4.0  # standard deviations of the background's match
 MIN_HEIGHT = 2.0  # standard deviations of the background
 AFTER_SWING = 0.2  # of the height: between a spike of one phase and one of two
@@ -36,7 +38,7 @@ MARGIN = WAVE_HZ
 
 
 @dataclass(frozen=True)
-class Event:
+class SpikeEvent:
     kind: str
     """spike, polyspike, spike_and_wave or polyspike_and_wave."""
     seconds: float
@@ -61,7 +63,13 @@ def _peaks() -> Signals:
 PEAKS = _peaks()
 
 
-def find_events(wave: Signals) -> list[Event]:
+def events_outside(artefacts: Artefacts, waves: Signals) -> list[tuple[int, SpikeEvent]]:
+    """Each with the index of its channel."""
+    events = ((channel, event) for channel, wave in enumerate(waves) for event in find_events(wave))
+    return [(channel, event) for channel, event in events if not artefacts.covers(channel, event.seconds)]
+
+
+def find_events(wave: Signals) -> list[SpikeEvent]:
     if not (size := wave.std()):
         return []
     padded = np.pad(wave / size, MARGIN, "reflect", reflect_type="odd")
@@ -76,7 +84,7 @@ def find_events(wave: Signals) -> list[Event]:
             kind = "poly" * (len(alike) > 1) + "spike" + "_and_wave" * (slow >= MIN_SLOW_WAVE)
             seconds = float(apexes[alike[0]] - MARGIN + 0.5) / WAVE_HZ
             events.append(
-                Event(kind, seconds, len(alike), float(heights[main] * size), float(durations[main]))
+                SpikeEvent(kind, seconds, len(alike), float(heights[main] * size), float(durations[main]))
             )
     return events
 
@@ -89,7 +97,7 @@ def _spikes(wave: Signals) -> tuple[NDArray[np.intp], Signals, NDArray[np.float6
     apexes = np.flatnonzero(score[MARGIN:-MARGIN] > STANDS_OUT) + MARGIN
     apexes = apexes[score[apexes] >= _around(score, apexes, 1).max(axis=1)]
     fits = _around(wave, apexes, filters.shape[1] // 2) @ filters.T
-    best = np.abs(fits).argmax(axis=1)
+    best = (np.abs(fits) * np.where(DURATIONS_S < MAX_SPIKE_S, 1, LONGER)).argmax(axis=1)
     heights, durations = fits[np.arange(len(best)), best] / gains[best], DURATIONS_S[best]
     shape = _around(wave, apexes, REACH) / heights[:, None]
     half = round(MAX_SPIKE_S * WAVE_HZ / 2)

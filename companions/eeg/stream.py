@@ -7,27 +7,28 @@ from typing import IO, Any
 
 import numpy as np
 
-from stroke_eit.companions.declaration import Probabilities, overall
-from stroke_eit.companions.eeg.recording import Recording, Signals, choose, in_volts
-from stroke_eit.companions.eeg.text import Table
+from stroke_eit.companions.declaration import Probabilities, Rows, overall
+from stroke_eit.companions.eeg.features import summarised, window_features
+from stroke_eit.companions.eeg.recording import EegRecording, Signals, choose, in_volts
+from stroke_eit.companions.eeg.text import SampleTable
 from stroke_eit.companions.eeg.windows import STRETCH, TOO_BRIEF, as_probabilities, resampled, window_length
-from stroke_eit.companions.model import Model
+from stroke_eit.companions.model import CompanionModel
 from stroke_eit.errors import InputError
 
 LINES_AT_ONCE = 32
 
 
 def listen(
-    file: IO[str], channels: Sequence[str], rate: float | None, unit: str | None
-) -> tuple[Recording, Iterator[Signals]]:
+    file: IO[str], channels: Sequence[str], rate: float | None, unit: str | None, **_: Any
+) -> tuple[EegRecording, Iterator[Signals]]:
     """What the first rows of a text say of the recording, and its samples as they come."""
-    table = Table(file)
+    table = SampleTable(file)
     blocks = table.live_blocks(LINES_AT_ONCE)
     first = next(blocks)
     described = table.channels(first, rate, whole=False)
     chosen, left_out = choose(described, channels)
     units = {index: described[index].unit or unit for index in chosen}
-    opening = Recording(
+    opening = EegRecording(
         np.empty((len(chosen), 0), np.float32),
         tuple(chosen.values()),
         described[0].hz,
@@ -40,7 +41,9 @@ def listen(
     )
 
 
-def answers(model: Model, recording: Recording, blocks: Iterable[Signals]) -> Iterator[dict[str, Any]]:
+def answers(
+    model: CompanionModel, recording: EegRecording, blocks: Iterable[Signals]
+) -> Iterator[dict[str, Any]]:
     """Each channel is judged on its last eight windows, for which the model's threshold was set."""
     if model.manifest.method != "backprop":
         raise InputError(
@@ -50,10 +53,12 @@ def answers(model: Model, recording: Recording, blocks: Iterable[Signals]) -> It
     model.check_conditions(recording)
     length, positive = window_length(recording.stated_hz), model.manifest.positive
     recent: deque[Probabilities] = deque(maxlen=STRETCH)
+    features: deque[Rows] = deque(maxlen=STRETCH)
     live = np.zeros(len(recording.names), int)  # how many windows each channel has gone without a flat one
     for index, frames in enumerate(_frames(blocks, length)):
         rows = resampled(frames)
         recent.append(as_probabilities(model.outputs(rows)))
+        features.append(window_features(rows))
         live = np.where(rows.any(axis=1), live + 1, 0)
         seconds = (index + 1) * length / recording.stated_hz if recording.stated_hz else None
         when = {"sample": (index + 1) * length, "seconds": seconds and round(seconds, 3)}
@@ -64,12 +69,13 @@ def answers(model: Model, recording: Recording, blocks: Iterable[Signals]) -> It
         history = np.array(recent)
         means = np.array([history[-live[channel] :, channel].mean(axis=0) for channel in alive])
         doubt = TOO_BRIEF * bool(live[alive].min() < STRETCH)
+        full = np.stack(features, axis=1)[live >= STRETCH]
         yield (
             when
-            | model.answer(overall(means, positive), doubt)
+            | model.answer(overall(means, positive), summarised(full), doubt)
             | {
                 "channel": None if positive is None else recording.names[alive[means[:, positive].argmax()]],
-                "window": model.answer(overall(recent[-1][alive], positive))["probabilities"],
+                "window": model.by_class(overall(recent[-1][alive], positive)),
             }
         )
     if not recent:

@@ -11,23 +11,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stroke_eit.companions.eeg.electrodes import standard_name
-from stroke_eit.companions.eeg.recording import MAX_SAMPLES, Channel, Recording, assemble, volts_per
+from stroke_eit.companions.eeg.preamble import RATE_NAME, one_rate, stated_rates, stated_unit, states_rate
+from stroke_eit.companions.eeg.recording import (
+    MAX_SAMPLES,
+    Channel,
+    EegRecording,
+    assemble,
+    counts_up,
+    volts_per,
+)
 from stroke_eit.errors import InputError
 from stroke_eit.firmware_interface.files.text import NumberRows, cells, number, numbered_lines, read_line
 
 MAX_PREAMBLE = 100
 UNNAMED = "channel"
-RATE = re.compile(
-    r"(?:sampl\w*[ _](?:rate|freq\w*)|\bfs\b)\D{0,12}?(\d+(?:[.,]\d+)?)\W*(khz)?", re.IGNORECASE
-)
-UNIT = re.compile(r"(.*?)\s*(?:[(\[](.*)[)\]]|[ _](\S?V|m?s))", re.IGNORECASE)
-TIME = re.compile(r"t|time\w*|sec(ond)?s?|elapsed time", re.IGNORECASE)
-SECONDS = {"": 1, "s": 1, "sec": 1, "seconds": 1, "ms": 1e-3}
+RATE_COLUMN = re.compile(rf"(?:{RATE_NAME}|rate)[\W_]*(?:(k?)hz\W*)?", re.IGNORECASE)
+UNIT = re.compile(r"(.*?)\s*(?:[(\[](.*)[)\]]|(?: in |[ _/] ?)(\S?V|[muμ]?s))", re.IGNORECASE)
+TIME = re.compile(r"t|time ?(?:\w*|stamp)|sec(ond)?s?|elapsed time", re.IGNORECASE)
+SECONDS = {"": 1, "s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "μs": 1e-6}
 
 Values = NDArray[np.float64]
 
 
-class Table:
+class SampleTable:
     """Reads as far as the first row of numbers when it is made, and the rest on demand."""
 
     def __init__(self, file: IO[str]) -> None:
@@ -46,9 +52,9 @@ class Table:
             for index, label in enumerate(labels)
             if _is_number(row[index]) or standard_name(label) or label.startswith(UNNAMED)
         ]
-        self.labels, self.units = [labels[index] for index in read], [units[index] for index in read]
-        stated = next(filter(None, map(RATE.search, above)), None)
-        self.hz = number(stated[1], 0) * (1000 if stated[2] else 1) if stated else None
+        self.labels, unit = [labels[index] for index in read], stated_unit(above)
+        self.units = [units[index] or unit * (not TIME.fullmatch(labels[index])) for index in read]
+        self._rates = stated_rates(above)
         self._may_be_decimal = separator == "," and not above and _two_integers(self._first)
         columns = {f"column {index + 1}": index for index in read}
         self._rows = NumberRows(separator.join([UNNAMED] * len(row)), separator, columns)
@@ -69,7 +75,7 @@ class Table:
         return np.concatenate([values for values, _ in self._rows.blocks(io.StringIO(text), line)])
 
     def channels(self, values: Values, rate: float | None, whole: bool = True) -> list[Channel]:
-        """`rate` is for a table that states none, above it or in a column of times.
+        """`rate` is for a table that states none or several, above it or in a column of times or rates.
 
         The first rows of a stream are too few to tell a rate, or a counter from a slow wave.
         """
@@ -79,17 +85,27 @@ class Table:
             )
         columns = list(zip(self.labels, self.units, values.T, strict=True))
         clocks = [_rate(times, unit) for label, unit, times in columns if whole and TIME.fullmatch(label)]
-        hz = next(filter(None, [self.hz, *clocks]), rate)
+        named = {label: match for label in self.labels if (match := RATE_COLUMN.fullmatch(label))}
+        listed = [
+            float(hz) * (1000 if named[label][1] else 1)
+            for label, _, column in columns
+            if label in named
+            for hz in (column.min(), column.max())
+        ]
+        hz = one_rate([*self._rates, *listed, *filter(None, clocks)], rate)
         return [
             Channel(
-                "time" if TIME.fullmatch(label) or _counts_up(column, whole) else label, unit, hz, column.view
+                "time" if TIME.fullmatch(label) or label in named or counts_up(column, whole) else label,
+                unit,
+                hz,
+                column.view,
             )
             for label, unit, column in columns
         ]
 
 
-def read_text(file: IO[str], wanted: Sequence[str], rate: float | None, unit: str | None) -> Recording:
-    table, blocks, size = Table(file), [], 0
+def read_text(file: IO[str], wanted: Sequence[str], rate: float | None, unit: str | None) -> EegRecording:
+    table, blocks, size = SampleTable(file), [], 0
     for block in table.blocks():
         blocks.append(block)
         if (size := size + block.size) > MAX_SAMPLES:
@@ -114,7 +130,7 @@ def _separator(line: str, above: Sequence[str]) -> str | None:
     for separator in candidates:
         filled = [_is_number(cell) for cell in cells(line, separator) if cell]
         words = 0 if separator == " " else (len(filled) - 1) // 2  # a title is parted by spaces too
-        if filled and filled.count(False) <= words and not RATE.search(line):
+        if filled and filled.count(False) <= words and not states_rate(line):
             return separator
     return None
 
@@ -137,7 +153,7 @@ def _two_integers(line: str) -> bool:
 
 def _names_and_units(above: Sequence[str], separator: str, row: Sequence[str]) -> tuple[list[str], list[str]]:
     """From the last lines above the numbers, if they are as wide."""
-    rows = [found for text in above if any(found := cells(text, separator)) and not RATE.search(text)]
+    rows = [found for text in above if any(found := cells(text, separator)) and not states_rate(text)]
     units = [cell.strip("()[]- ") for cell in rows[-1]] if rows else []
     if not all(volts_per(unit) or unit.lower() in SECONDS for unit in units):
         units = []
@@ -154,12 +170,6 @@ def _names_and_units(above: Sequence[str], separator: str, row: Sequence[str]) -
         if match and (unit := match[2] or match[3]) and (volts_per(unit) or TIME.fullmatch(match[1])):
             labels[index], units[index] = match[1], unit
     return labels, units
-
-
-def _counts_up(column: Values, whole: bool) -> bool:
-    """No EEG rises all the way, nor for a while in equal steps."""
-    steps = np.diff(column)
-    return len(steps) > 20 and steps.min() > 0 and (whole or bool(np.allclose(steps, steps[0])))
 
 
 def _rate(times: Values, unit: str) -> float | None:

@@ -7,7 +7,7 @@ from scipy.fft import dct, idct
 
 from stroke_eit.companions.declaration import Probabilities, Rows
 from stroke_eit.companions.eeg.bands import below_mains
-from stroke_eit.companions.eeg.recording import MICROVOLT, Recording, Signals
+from stroke_eit.companions.eeg.recording import MICROVOLT, EegRecording, Signals
 from stroke_eit.errors import InputError
 
 WINDOW, HZ = 256, 128
@@ -17,12 +17,18 @@ MIN_WINDOWS = 2
 TOO_BRIEF = f"a channel has less than {STRETCH * WINDOW_S:g} s of signal"
 
 
-def conditions(recording: Recording) -> str:
+def conditions(recording: EegRecording) -> str:
     missing = ["--rate"] * (recording.stated_hz is None) + ["--unit"] * (not recording.has_unit)
     return f"text that was read without {' or '.join(missing)}" if missing else "of a known rate and unit"
 
 
-def doubt(recording: Recording) -> str:
+def advice(conditions: str) -> str:
+    if not conditions.startswith("text"):
+        return ""
+    return f"It takes only {conditions}. To classify EDF files too, train it with both --rate and --unit."
+
+
+def doubt(recording: EegRecording) -> str:
     return TOO_BRIEF * (recording.volts.shape[1] < STRETCH * window_length(recording.stated_hz))
 
 
@@ -38,7 +44,7 @@ def resampled(frames: Signals) -> Rows:
     return idct(amplitudes * (below_mains(hz) * (hz > 0) / MICROVOLT), n=WINDOW, norm="forward")
 
 
-def starts(recording: Recording) -> NDArray[np.intp]:
+def starts(recording: EegRecording) -> NDArray[np.intp]:
     """Windows lie end to end, and overlap only to reach the last sample or to fill one stretch."""
     recording.need_channels()
     count, length = recording.volts.shape[1], window_length(recording.stated_hz)
@@ -47,7 +53,7 @@ def starts(recording: Recording) -> NDArray[np.intp]:
     return np.linspace(0, count - length, max(round(count / length), STRETCH)).round().astype(np.intp)
 
 
-def windows(recording: Recording) -> Rows:
+def windows(recording: EegRecording) -> Rows:
     """(channels, windows, 256)."""
     first, length = starts(recording), window_length(recording.stated_hz)
     return np.array([resampled(sliding_window_view(volts, length)[first]) for volts in recording.volts])
@@ -67,13 +73,13 @@ def stretches(cut: Rows) -> NDArray[np.intp]:
     return alive
 
 
-def network_rows(recording: Recording) -> Rows:
+def network_rows(recording: EegRecording) -> Rows:
     """Each stretch's windows in turn."""
     cut = windows(recording)
     return cut.reshape(-1, WINDOW)[stretches(cut).ravel()]
 
 
-def network_examples(recording: Recording) -> Rows:
+def network_examples(recording: EegRecording) -> Rows:
     """Each window once."""
     cut = windows(recording)
     return cut.reshape(-1, WINDOW)[np.unique(stretches(cut))]

@@ -16,8 +16,8 @@ from sklearn.model_selection import cross_val_predict
 
 from stroke_eit.cli import main
 from stroke_eit.companions.carotid import COMPANION, large
-from stroke_eit.companions.carotid.transfer import Dinov2Depths
-from stroke_eit.companions.model import Model, load_model
+from stroke_eit.companions.carotid.backbone import Dinov2
+from stroke_eit.companions.model import CompanionModel, load_model
 from stroke_eit.errors import InputError
 from stroke_eit.export.convert import to_onnx
 from tests.benchmarks.timing import compare
@@ -54,7 +54,7 @@ def pretrained(manifest, files, path):
     """The new layer is left untrained, which costs the same to run."""
 
     def network():
-        return torch.nn.Sequential(Dinov2Depths(), torch.nn.Flatten(), torch.nn.Linear(4 * 768, 2))
+        return torch.nn.Sequential(Dinov2(), torch.nn.Flatten(), torch.nn.Linear(4 * 768, 2))
 
     def in_torch(file):
         network()(torch.tensor(large(read(file))))
@@ -65,7 +65,7 @@ def pretrained(manifest, files, path):
     except InputError as error:
         print(f"not timing dinov2: {error}")
         return
-    Model(COMPANION, replace(manifest, method="dinov2", shape=row.shape), {"onnx": onnx}).save(path)
+    CompanionModel(COMPANION, replace(manifest, method="dinov2", shape=row.shape), {"onnx": onnx}).save(path)
     for size, file in files.items():
         ours = command("predict", "--model", path)
         yield timed(

@@ -24,6 +24,8 @@ def test_folders_give_the_classes_and_the_subjects(tmp_path):
     [
         "file,label,group\nx/1.dat,ill,P1\nx/2.dat,well,P2\n",
         "\ufeffStudy 7;;\r\n\r\nSubject; FILE ;Class\r\np1;x\\1.dat;ill\r\n;;\r\nP2;x\\2.dat;well\r\n",
+        "File name,Labels,Patient ID\nx/1.dat,ill,\uff301\nx/2.dat,well,P2\n",
+        "file_path,label,subject_no,_patient_age\nx/1.dat,ill,P1,70\nx/2.dat,well,P2,71\n",
         'path\tlabel\tpatient\n"x/2.dat"\twell\tP2\npath\tlabel\tpatient\nx/1.dat\till\tP1',
     ],
 )
@@ -82,7 +84,11 @@ def test_slices_of_unknown_subjects_are_refused(tmp_path):
     [
         ("name,label\n1.dat,ill", "neither a folder nor a list"),
         ("file,group\n1.dat,1", "no column 'label'"),
-        ("file,label,group\n1.dat,ill", "line 2: the group is missing"),
+        ("file,label,group\n1.dat,ill", "line 2: the subject is missing"),
+        ("file,label,patient_ref\n1.dat,ill,7", "'patient_ref' looks like subject"),
+        ("file,label,subjct\n1.dat,ill,7", "'subjct' looks like subject"),
+        ("file,label,group,patient\n1.dat,ill,a,7", "twice"),
+        ("file,label,class\n1.dat,ill,well", "twice"),
         ("file,label\n\n2.dat,ill", "line 3: there is no file"),
         ("file,label\n1.dat,ill\n1.dat,well", "has the labels 'ill' and 'well'"),
         ("file,label\n", "holds no toy files"),
@@ -93,3 +99,15 @@ def test_a_faulty_list_names_the_cause(tmp_path, text, cause):
     (tmp_path / "list.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         labelled_cases(TOY, tmp_path / "list.csv")
+
+
+def test_a_column_named_group_may_hold_the_labels(tmp_path):
+    write(tmp_path / "1.dat")
+    (tmp_path / "list.csv").write_text("file,Group,patient\n1.dat,control,7")
+    assert found(tmp_path / "list.csv", "group") == [("1.dat", "control", "7")]
+
+
+def test_class_folders_of_another_format_are_told_so(tmp_path):
+    write(tmp_path / "stray.dat"), write(tmp_path / "ill/1.vhdr")
+    with pytest.raises(InputError, match=r"hold no toy files, only such as .*1\.vhdr"):
+        labelled_cases(TOY, tmp_path)

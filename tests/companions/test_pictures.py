@@ -1,4 +1,5 @@
 import numpy as np
+import pydicom
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -76,7 +77,27 @@ def test_dicom_reads_as_a_viewer_shows_it(tmp_path, stored, fields):
 
 def test_stored_values_come_back_unchanged(tmp_path):
     stored = np.stack([RAMP, RAMP]).astype(np.int16) - 1000
-    assert np.array_equal(dicom_pixels(read_dicom(write_dicom(tmp_path / "a.dcm", stored, bits=16))), stored)
+    dataset = read_dicom(write_dicom(tmp_path / "a.dcm", stored, bits=16))
+    assert np.array_equal(list(dicom_pixels([(dataset, 0), (dataset, 1)])), stored)
+
+
+def test_a_slice_that_would_crash_its_decoder_gets_a_message(data, tmp_path):
+    content = bytearray((data / "faults/ct-jpeg-lossless/scan/I3").read_bytes())
+    content[content.index(b"\xff\xd8") + 15] = 94
+    (tmp_path / "I3").write_bytes(content)
+    with pytest.raises(InputError, match="compressed pixels are damaged"):
+        read_grey(tmp_path / "I3")
+
+
+def test_a_kept_header_holds_no_pixels_and_follows_its_file(tmp_path):
+    path = write_dicom(tmp_path / "a.dcm", large := np.tile(RAMP, 4))
+    assert read_grey(path) == pytest.approx(large / 255)
+    assert read_dicom(path).get_item("PixelData", keep_deferred=True).value is None
+    dataset = pydicom.dcmread(path)
+    dataset.set_pixel_data(large.T.copy(), "MONOCHROME2", 8)
+    dataset.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
+    dataset.save_as(path)
+    assert read_grey(path) == pytest.approx(large.T / 255)
 
 
 def test_dicom_needs_no_suffix(tmp_path):
@@ -100,7 +121,7 @@ def test_errors_name_the_file_and_the_cause(tmp_path):
         "float.tif": "32-bit",
         "long.dcm": "1000000 frames",
         "short.dcm": "less than expected",
-        "packed.dcm": "JPEG Lossless.*python-gdcm",
+        "packed.dcm": "cannot be read",
     }
     for name, cause in causes.items():
         with pytest.raises(InputError, match=f"{name}.*{cause}"):

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stroke_eit.companions.cases import labelled_cases
-from stroke_eit.companions.dataset import Dataset
-from stroke_eit.companions.declaration import TrainingSet, overall
+from stroke_eit.companions.dataset import LabelledSet
+from stroke_eit.companions.declaration import PublicSet, TrainingSet, overall
 from stroke_eit.companions.validation import Folds, evaluate
 from stroke_eit.errors import InputError
 from tests.companions import toy
@@ -15,7 +15,7 @@ from tests.companions.toy import TOY, two_classes, write
 
 
 def dataset(folder, models=(), companion=TOY, **options):
-    return Dataset(companion, labelled_cases(companion, folder), models, **options)
+    return LabelledSet(companion, labelled_cases(companion, folder), models, **options)
 
 
 def test_the_best_model_is_chosen_and_every_model_is_reported(tmp_path):
@@ -69,7 +69,7 @@ def test_labels_are_joined_or_left_out(tmp_path):
         write(tmp_path / f"{'ABCD'[index % 4]}/{index}.dat", [[index, 0]])
     data = dataset(tmp_path, merged={"x": ["a", "B"], "y": ["C"]}, positive="Y")
     assert (data.classes, np.bincount(data.labels).tolist(), data.positive) == (("x", "y"), [6, 3], 1)
-    known = replace(TOY, known_classes=[dict(zip("abcd", "xxyz", strict=True))])
+    known = replace(TOY, public_sets=[PublicSet("a set", dict(zip("abcd", "xxyz", strict=True)))])
     (report,) = evaluate(dataset(tmp_path, ["linear"], known), seeds=1)
     assert (report["classes"], report["positive"], report["folds"]) == (("x", "y", "z"), None, 3)
     with pytest.raises(InputError, match="no case has the label 'e'"):

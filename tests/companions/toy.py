@@ -7,7 +7,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from stroke_eit.companions.declaration import Companion, Method
+from stroke_eit.companions.declaration import Companion, CompanionMethod
 from stroke_eit.errors import InputError
 
 
@@ -39,11 +39,12 @@ TOY = Companion(
     takes=lambda path: path.suffix in (".dat", ".slice"),
     is_slice=lambda path: path.suffix == ".slice",
     read=read,
+    describe=rows,
     conditions=lambda item: f"{item.shape[1]} wide",
     methods={
-        "guess": Method(inputs=rows, fit=f"{__name__}:guess", candidate=True),
-        "linear": Method(inputs=rows, fit=f"{__name__}:linear", candidate=True, batch=4),
-        "nearest": Method(inputs=rows, fit=f"{__name__}:nearest", paper=True),
+        "guess": CompanionMethod(inputs=rows, fit=f"{__name__}:guess", candidate=True),
+        "linear": CompanionMethod(inputs=rows, fit=f"{__name__}:linear", candidate=True, batch=4),
+        "nearest": CompanionMethod(inputs=rows, fit=f"{__name__}:nearest", paper=True),
     },
     plot=None,
 )

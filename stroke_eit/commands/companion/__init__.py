@@ -5,7 +5,7 @@ from importlib import import_module
 import click
 
 KINDS = {
-    "eeg": "EEG recordings: EDF, EDF+, BDF or text.",
+    "eeg": "EEG recordings: EDF, EDF+, BDF, MATLAB or text.",
     "carotid": "Ultrasound pictures: PNG, JPEG or DICOM.",
     "ct": "CT volumes: DICOM, NIfTI or slice pictures.",
 }

@@ -11,7 +11,7 @@ from stroke_eit.companions.declaration import FOLDS, SENSITIVITY, Companion
 from stroke_eit.options import FILE
 
 if TYPE_CHECKING:
-    from stroke_eit.companions.dataset import Dataset
+    from stroke_eit.companions.dataset import LabelledSet
 
 
 def _merged(context: click.Context, parameter: click.Parameter, texts: Sequence[str]) -> dict[str, list[str]]:
@@ -52,11 +52,11 @@ def model_names(companion: Companion) -> click.Choice[str]:
 
 def dataset(
     companion: Companion, models: Sequence[str], data: Path, label: str | None, **rest: Any
-) -> "Dataset":
+) -> "LabelledSet":
     cases = labelled_cases(companion, data, label)
-    from stroke_eit.companions.dataset import Dataset
+    from stroke_eit.companions.dataset import LabelledSet
 
-    return Dataset(companion, cases, models, **rest)
+    return LabelledSet(companion, cases, models, **rest)
 
 
 def figures(report: Mapping[str, Any]) -> str:

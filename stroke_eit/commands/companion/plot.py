@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from stroke_eit import options
+from stroke_eit import atomic, options
 from stroke_eit.commands.companion.each import for_reading, unused
 from stroke_eit.companions.cases import cases_at
 from stroke_eit.companions.declaration import Companion, about
@@ -33,11 +33,14 @@ def command(companion: Companion) -> click.Command:
             raise OutputError(f"{out} is the case itself: choose another name")
         model = load_model(companion, path) if path else None
         with about(file):
-            figure = companion.plot(companion.read(case, **for_reading(companion, rest)), model, **rest)
-        try:
-            figure.savefig(out, dpi=130)
-        except OSError as error:
-            raise OutputError(f"cannot write {out}: {error.strerror}") from error
+            figure = companion.plot(
+                (model or companion).read(case, **for_reading(companion, rest)), model, **rest
+            )
+        with atomic.whole_file(out, private=True) as picture:  # it shows a person's data
+            if out.suffix.lower() == ".svg":
+                figure.savefig(picture, format="svg")
+            else:
+                figure.savefig(picture, format="png", pil_kwargs={"compress_level": 1})
         click.echo(out)
 
     return plot

@@ -20,8 +20,7 @@ def command(companion: Companion) -> click.Command:
         model = load_model(companion, path, runtime)
 
         def answer(case: Case) -> Report:
-            item = companion.read(case, **reading)
-            return model.answer(model.probabilities(item), companion.doubt(item))
+            return model.predict(model.read(case, **reading))
 
         report_each(
             companion, files, answer, None if as_json else lambda each: [f"{each['file']}: {in_words(each)}"]

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -5,10 +6,10 @@ import click
 import msgspec
 
 from stroke_eit import options
-from stroke_eit.companions.declaration import Companion, about
-from stroke_eit.companions.eeg.reading import read_recording
+from stroke_eit.companions.declaration import Case, Companion, about
 from stroke_eit.companions.eeg.stream import answers, listen
 from stroke_eit.companions.model import in_words, load_model
+from stroke_eit.firmware_interface.encoding import open_text
 from stroke_eit.terminal import printable
 
 
@@ -23,17 +24,17 @@ def command(companion: Companion) -> click.Command:
         model = load_model(companion, path, runtime)
         if file and str(file) != "-":
             with about(file):
-                recording = read_recording(file, **reading)
-            each = answers(model, recording, [recording.volts])
+                recording = model.read(Case(file, (file,), ({},)), **reading)
+            show(answers(model, recording, [recording.volts]), as_json)
         else:
-            each = answers(
-                model, *listen(click.open_file("-", encoding="utf-8-sig", errors="replace"), **reading)
-            )
-        for answer in each:
-            when = f"{answer['seconds']:g} s" if answer["seconds"] else f"sample {answer['sample']}"
-            words = in_words(answer) if answer["label"] else answer["reason"]
-            click.echo(
-                msgspec.json.encode({"schema": 1} | answer) if as_json else printable(f"{when}: {words}")
-            )
+            with open_text(Path("-")) as rows:
+                show(answers(model, *listen(rows, **reading)), as_json)
 
     return stream
+
+
+def show(each: Iterable[dict[str, Any]], as_json: bool) -> None:
+    for answer in each:
+        when = f"{answer['seconds']:g} s" if answer["seconds"] else f"sample {answer['sample']}"
+        words = in_words(answer) if answer["label"] else answer["reason"]
+        click.echo(msgspec.json.encode({"schema": 1} | answer) if as_json else printable(f"{when}: {words}"))

@@ -34,6 +34,8 @@ def command(companion: Companion) -> click.Command:
             printable(f"{out}: {manifest.method}, as {' and '.join(trained.files)}, matching the original")
         )
         click.echo(f"Cross-validated: {labelled.figures(manifest.metrics)}")
+        if advice := companion.advice(manifest.conditions):
+            click.echo(advice)
         if manifest.positive is not None and not manifest.threshold:
             name = printable(manifest.classes[manifest.positive])
             click.echo(

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from stroke_eit.companions.carotid.scan import read_scan
+from stroke_eit.companions.carotid.sonogram import read_sonogram
 from stroke_eit.companions.declaration import Case
 
 
@@ -46,4 +46,4 @@ def study(folder, count, shape=(96, 96), seed=0):
 
 
 def read(path, **options):
-    return read_scan(Case(path, (path,), ({},)), **options)
+    return read_sonogram(Case(path, (path,), ({},)), **options)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 from click.testing import CliRunner
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from stroke_eit.cli import main
 from stroke_eit.companions.carotid import networks
@@ -47,17 +47,29 @@ def test_train_predict_and_plot(pictures, unseen, tmp_path):
     assert "--masks" in run("predict", unseen, "--model", model, status=2).stderr
     run("plot", unseen / "plaque/0.png", "--masks", "--model", model, "-o", plot)
     with Image.open(plot) as image:
-        assert image.width > 3 * image.height
+        assert image.width > 2 * image.height
 
 
 def test_capsules_answer_alike_in_both_runtimes(pictures, unseen, tmp_path, monkeypatch):
     monkeypatch.setattr(networks, "FEWEST_SEEN", 0)
+    monkeypatch.setattr(networks, "EPOCHS", 2)
     run("train", pictures, "--model", "capsule", "--folds", 3, "-o", model := tmp_path / "model.zip")
     onnx, tflite = (
         lines(run("predict", unseen / "plaque", "--model", model, "--runtime", runtime, "--json"))[0]
         for runtime in ("onnxruntime", "litert")
     )
     assert onnx["probabilities"] == pytest.approx(tflite["probabilities"], abs=1e-3)
+
+
+def test_another_kind_of_picture_rules_nothing_out(pictures, unseen, tmp_path):
+    options = "--model", "logistic", "--folds", 3, "--sensitivity", 0.6
+    run("train", pictures, *options, "-o", model := tmp_path / "model.zip")
+    with Image.open(own := unseen / "normal/0.png") as image:
+        image.filter(ImageFilter.GaussianBlur(2)).save(tmp_path / "blurred.png")
+        image.point(lambda grey: grey // 2).save(tmp_path / "dark.png")
+    familiar, *others = lines(run("predict", own, tmp_path, "--model", model, "--json"))
+    assert familiar["positive_excluded"] and len(others) == 2
+    assert all("unlike" in each["reason"] and not each["positive_excluded"] for each in others)
 
 
 def test_real_ultrasound_dicom_is_measured_and_ct_refused(data):

@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter
 from stroke_eit.companions.carotid.denoising import denoise
 from stroke_eit.companions.carotid.outline import outline
 from stroke_eit.companions.carotid.region import region_features
-from stroke_eit.companions.carotid.scan import Scan
+from stroke_eit.companions.carotid.sonogram import Sonogram
 from stroke_eit.companions.carotid.texture import texture
 from tests.companions.carotid.phantoms import artery, read, speckled
 
@@ -51,8 +51,8 @@ def test_the_lumen_is_found_across_and_along_the_artery(centre, radii):
 
 
 def test_the_outline_matches_the_masks_of_real_carotids(data):
-    scans = [read(path, masks=True) for path in (data / "us_carotid_cca" / "images").iterdir()]
-    overlaps = [dice(outline(scan.denoised), scan.mask) for scan in scans]
+    sonograms = [read(path, masks=True) for path in (data / "us_carotid_cca" / "images").iterdir()]
+    overlaps = [dice(outline(sonogram.denoised), sonogram.mask) for sonogram in sonograms]
     assert len(overlaps) == 15 and min(overlaps) > 0.8 and np.mean(overlaps) > 0.9
 
 
@@ -124,7 +124,7 @@ def test_a_notch_makes_the_shape_irregular():
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_all_63_features_are_finite_for_any_picture_and_mask(rows, contrast, kind):
     grey = contrast * NOISE[:rows]
-    y, x = np.indices(Scan(grey).scaled.shape)
+    y, x = np.indices(Sonogram(grey).scaled.shape)
     masks = {"none": None, "all": y >= 0, "line": y == 0, "specks": (y % 20 == 0) & (x % 20 == 0)}
-    features = Scan(grey, masks[kind]).features
+    features = Sonogram(grey, masks[kind]).features
     assert len(features) == 63 and np.isfinite(list(features.values())).all()

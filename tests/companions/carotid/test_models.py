@@ -5,11 +5,12 @@ from skimage.data import chelsea
 from torch.nn.functional import interpolate
 
 from stroke_eit.companions.carotid import COMPANION, backbone, classical, networks, transfer
-from stroke_eit.companions.carotid.scan import Scan
+from stroke_eit.companions.carotid.sonogram import Sonogram
 from stroke_eit.companions.declaration import TrainingSet
 from stroke_eit.companions.fitting import Fitted
 from stroke_eit.errors import InputError
 from tests.companions.carotid.phantoms import artery, speckled
+from tests.companions.test_model import RELEASED
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +26,7 @@ def one_thread():
 def online(data):
     """The weights are fetched only where the measured data is wanted too."""
     try:
-        return {name: backbone.pretrained(name) for name in backbone.REVISIONS}
+        return backbone.mobilenet_weights()
     except InputError as error:
         pytest.skip(str(error))
 
@@ -74,7 +75,9 @@ def test_squash_and_margin_loss():
 def test_a_network_learns_plaque_from_a_few_pictures(name):
     method, labels = COMPANION.methods[name], np.arange(40) % 2
     pictures = (artery((64, 64), radii=(0.25, 0.25), plaque=label == 1)[0] for label in labels)
-    rows = np.concatenate([method.inputs(Scan(speckled(each, seed))) for seed, each in enumerate(pictures)])
+    rows = np.concatenate(
+        [method.inputs(Sonogram(speckled(each, seed))) for seed, each in enumerate(pictures)]
+    )
     outputs = Fitted.of(method, training_set(rows[:24], labels[:24])).outputs(rows[24:])
     probabilities = np.array([method.pool(each[None], 2) for each in outputs])
     assert np.array_equal(probabilities.argmax(axis=1), labels[24:])
@@ -101,15 +104,15 @@ def test_views_follow_the_picture_and_repeat():
 
 def test_mobilenet_knows_a_cat(online):
     cat = interpolate(torch.tensor(chelsea() / np.float32(255)).permute(2, 0, 1)[None], 224, mode="area")
-    weights = online[backbone.MOBILENET]
-    logits = transfer.mobilenet()(cat)[0, 0] @ weights["classifier.weight"].T + weights["classifier.bias"]
+    logits = backbone.MobileNet()(cat)[0, 0] @ online["classifier.weight"].T + online["classifier.bias"]
     assert logits.softmax(0)[281:286].sum() > 0.8  # ImageNet's five house cats
 
 
-def test_dinov2_gives_what_the_transformers_library_does(online):
-    tokens = backbone.Dinov2(224)(torch.linspace(0, 1, 224**2).view(1, 1, 224, 224))[-1]
-    expected = [0.3742, 0.1506, 0.7836, 0.6117, 0.3583, 0.8754]
-    assert tokens[0, [0, 100], :3].ravel().tolist() == pytest.approx(expected, abs=1e-3)
+@pytest.mark.parametrize("name", ["MobileNet", "Dinov2"])
+def test_the_pretrained_networks_give_the_features_of_the_first_release(online, name):
+    picture = torch.linspace(0, 1, 224**2).view(1, 1, 224, 224) * torch.tensor(artery((224, 224))[0])
+    features = getattr(backbone, name)()(picture).ravel()[::8]
+    assert features.numpy() == pytest.approx(np.load(RELEASED / "pretrained.npz")[name], abs=1e-3)
 
 
 def test_weights_that_cannot_be_fetched_get_a_message(monkeypatch, tmp_path):

@@ -68,8 +68,8 @@ def write_nifti(path, phantom, values=None, axes="LAS"):
     return path
 
 
-def write_series(folder, phantom, **fields):
-    """File names say nothing of the order."""
+def write_series(folder, phantom, table=(0, 0, 1), **fields):
+    """File names say nothing of the order. `table` is the move from slice to slice, in steps."""
     folder.mkdir(parents=True, exist_ok=True)
     common = {
         "SOPClassUID": uid.CTImageStorage,
@@ -81,7 +81,10 @@ def write_series(folder, phantom, **fields):
         "RescaleIntercept": -1100,
     }
     for name, index in enumerate(np.random.default_rng(0).permutation(len(phantom.values))):
-        stored, place = (phantom.values[index] + 1100).astype(np.uint16), [0, 0, index * phantom.step_mm]
+        stored, place = (
+            (phantom.values[index] + 1100).astype(np.uint16),
+            [round(index * phantom.step_mm * each, 6) for each in table],
+        )
         write_dicom(
             folder / f"IM{name}", stored, bits=16, **common | {"ImagePositionPatient": place} | fields
         )

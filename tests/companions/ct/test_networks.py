@@ -34,6 +34,7 @@ TEXTURES = {
 @pytest.fixture(autouse=True)
 def short_training(monkeypatch):
     monkeypatch.setattr(cell_network, "MEMBERS", 1)
+    monkeypatch.setattr(cell_network, "FEWEST_BAGS", 300)
     monkeypatch.setattr(patch_network, "PER_CLASS", 200)
     monkeypatch.setattr(patch_network, "SCHEDULE", replace(patch_network.SCHEDULE, batch=32))
     torch.manual_seed(0)
@@ -148,10 +149,12 @@ def test_the_command_trains_predicts_and_draws_and_rules_out_only_what_it_may(tm
     model, scan = load_model(COMPANION, path), read(tmp_path / "bleed.nii")
     heat = heat_map(scan, model, 0)
     assert on_grid(bleeding.lesion, scan).flat[heat.argmax()]
-    assert np.mean(heat[~on_grid(bleeding.lesion, scan)] > 0.5) < 0.01
+    assert np.mean(heat[~on_grid(bleeding.lesion, scan)] > 127) < 0.01
     run("plot", tmp_path / "bleed.nii", "--model", path, "-o", tmp_path / "heat.png")
     assert (tmp_path / "heat.png").read_bytes().startswith(b"\x89PNG")
 
     replace(model, manifest=msgspec.structs.replace(model.manifest, threshold=0.5)).save(path)
     assert answer("whole.nii")["positive_excluded"]
+    write_nifti(tmp_path / "finer.nii", head(seed=9, size=325))
+    assert "unlike" in (finer := answer("finer.nii"))["reason"] and not finer["positive_excluded"]
     assert (answer("part.nii")["label"], answer("part.nii")["positive_excluded"]) == ("normal", False)

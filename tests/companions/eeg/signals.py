@@ -5,7 +5,8 @@ import numpy as np
 
 from stroke_eit.companions.eeg.bands import Spectrum
 from stroke_eit.companions.eeg.reading import read_recording
-from stroke_eit.companions.eeg.recording import MICROVOLT, Recording
+from stroke_eit.companions.eeg.recording import MICROVOLT, EegRecording
+from stroke_eit.companions.eeg.report import report
 from stroke_eit.companions.eeg.spikes import find_events
 
 TEN_TWENTY = "Fp1 Fp2 F7 F3 Fz F4 F8 T7 C3 Cz C4 T8 P7 P3 Pz P4 P8 O1 O2".split()  # noqa: SIM905
@@ -28,7 +29,7 @@ def background(rng, seconds, rate=256, channels=1):
 
 def recording(microvolts, names=None, rate=256):
     volts = np.atleast_2d(microvolts * MICROVOLT).astype(np.float32)
-    return Recording(volts, tuple(names or TEN_TWENTY[: len(volts)]), rate)
+    return EegRecording(volts, tuple(names or TEN_TWENTY[: len(volts)]), rate)
 
 
 def write_edf(path, microvolts, names=TEN_TWENTY, rate=256, unit="uV", **header):
@@ -72,6 +73,11 @@ def events_in(microvolts, rate):
     return find_events(Spectrum(microvolts.astype(np.float32), rate).waves())
 
 
+def reported(microvolts, rate):
+    """The events that `measure` gives for one channel, which are those outside its artefacts."""
+    return report(recording(microvolts, rate=rate))["events"]
+
+
 def healthy_scalp(data, numbers):
     """(samples, rate) of the Bonn sets with eyes open and closed."""
     files = (
@@ -80,7 +86,7 @@ def healthy_scalp(data, numbers):
     return [(read_recording(file).volts[0] / MICROVOLT, BONN_HZ) for file in files]
 
 
-def spike_trial(backgrounds, heights=(4, 8), seed=0):
+def spike_trial(backgrounds, heights=(4, 8), seed=0, events=reported):
     """The share of added spikes that are found, their count, and the events a minute with none added.
 
     They last 20 to 70 ms, have one to three phases and either sign, and come every 3 s or so. Heights
@@ -98,7 +104,7 @@ def spike_trial(backgrounds, heights=(4, 8), seed=0):
             first = int((apex - 0.3) * rate)
             shape = sampled(lambda times: spike(times, apex - first / rate, *form), int(0.6 * rate), rate)  # noqa: B023
             added[first : first + len(shape)] += rng.choice([-1, 1]) * rng.uniform(*heights) * size * shape
-        times = np.array([event.seconds for event in events_in(samples + added, rate)])
+        times = np.array([event["seconds"] for event in events(samples + added, rate)])
         found += [np.any(np.abs(times - apex) <= 0.05) for apex in apexes]
-        false, minutes = false + len(events_in(samples, rate)), minutes + seconds / 60
+        false, minutes = false + len(events(samples, rate)), minutes + seconds / 60
     return float(np.mean(found)), len(found), false / minutes

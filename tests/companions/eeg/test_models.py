@@ -6,16 +6,18 @@ import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
+from scipy.signal import resample
 
 from stroke_eit.cli import main
 from stroke_eit.companions.cases import labelled_cases
-from stroke_eit.companions.dataset import Dataset
+from stroke_eit.companions.dataset import LabelledSet
 from stroke_eit.companions.declaration import overall
 from stroke_eit.companions.eeg import COMPANION
 from stroke_eit.companions.eeg.backprop import AdaptiveMomentum
 from stroke_eit.companions.eeg.features import feature_rows
 from stroke_eit.companions.eeg.stream import answers
 from stroke_eit.companions.eeg.windows import network_rows
+from stroke_eit.companions.exporting import train
 from stroke_eit.companions.fitting import Fitted
 from stroke_eit.companions.model import load_model
 from stroke_eit.companions.validation import Folds
@@ -165,15 +167,49 @@ def test_plot_and_measure(network, onset, tmp_path, monkeypatch):
     assert "ends at 100 s" in run("measure", "eeg", file, "--span", "200:", status=2)
 
 
-def test_the_bonn_sets_beat_the_baseline_as_they_lie(data):
-    (report,) = run("evaluate", "eeg", data / "eeg_bonn", "--model", "svm", "--seeds", 1, "--json")
+@pytest.fixture(scope="module")
+def bonn(data):
+    return LabelledSet(COMPANION, labelled_cases(COMPANION, data / "eeg_bonn"), ["svm"])
+
+
+@pytest.fixture(scope="module")
+def bonn_model(bonn, tmp_path_factory):
+    train(bonn, sensitivity=0.9).save(path := tmp_path_factory.mktemp("bonn") / "eeg.model")
+    return path
+
+
+def test_the_bonn_sets_beat_the_baseline_as_they_lie(bonn_model):
+    report = load_model(COMPANION, bonn_model).manifest.metrics
     assert (report["classes"], report["groups"]) == (["healthy", "interictal", "seizure"], 198)
-    assert report["accuracy"] >= 0.96
-    assert len(run("measure", "eeg", data / "eeg_formats", "--json")) == 7
+    assert report["accuracy"] >= 0.96 and report["adjusted_specificity"] > 0.9
 
 
-def test_ten_seconds_of_a_measured_seizure_are_found_between_seizures(data):
-    cases = Dataset(COMPANION, labelled_cases(COMPANION, data / "eeg_bonn"), ["svm"], rate=BONN_HZ)
+def test_a_bonn_model_takes_edf_files_and_clears_only_what_is_like_its_own(data, bonn_model, tmp_path):
+    others = [file for file in (data / "eeg_formats").glob("*.[eEbB]*") if "Hypnogram" not in file.name]
+    found = run("predict", "eeg", *others, "--model", bonn_model, "--json")
+    assert len(found) == 6
+    assert all("unlike" in each["reason"] and not each["positive_excluded"] for each in found)
+    clip = data / "eeg_bonn/A_Z/Z001.txt"
+    as_edf = write_edf(tmp_path / "a.edf", resample(np.loadtxt(clip)[:3993], 23 * 256))
+    found = run("predict", "eeg", clip, as_edf, "--model", bonn_model, "--json")
+    assert [(each["label"], each["positive_excluded"]) for each in found] == [("healthy", True)] * 2
+
+
+def test_a_study_of_matlab_files_is_read(data):
+    (report,) = run(
+        "evaluate", "eeg", data / "faults/eeg-mat/study", "--rate", 200, "--model", "svm", "--json"
+    )
+    assert report["cases"] == 6
+
+
+def test_a_stream_unlike_the_training_cases_rules_nothing_out(network, onset):
+    faint = recording(onset[:2, :4000] / 1000, rate=200)
+    *_, last = answers(load_model(COMPANION, network), faint, [faint.volts])
+    assert (last["label"], last["positive_excluded"]) == ("normal", False) and "unlike" in last["reason"]
+
+
+def test_ten_seconds_of_a_measured_seizure_are_found_between_seizures(bonn):
+    cases = bonn
     svm, fold, rng, found = COMPANION.methods["svm"], Folds(cases, 5, 0).fold, np.random.default_rng(0), []
     for index in range(5):
         fitted = Fitted.of(svm, cases.training_set(svm, fold != index, 0))

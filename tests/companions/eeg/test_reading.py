@@ -5,9 +5,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.io import savemat
 
+from stroke_eit.companions.cases import labelled_cases
+from stroke_eit.companions.eeg import COMPANION
 from stroke_eit.companions.eeg.electrodes import PLACES, pairs, referential, standard_name
 from stroke_eit.companions.eeg.reading import read_recording
+from stroke_eit.companions.eeg.recording import volts_per
 from stroke_eit.companions.eeg.text import read_text
 from stroke_eit.errors import InputError
 from tests.companions.eeg.signals import background, sine, write_edf
@@ -160,3 +164,113 @@ def test_unusable_text_names_the_cause(content, cause):
 def test_measured_files_open(data, name, channels, hz, mirrored):
     read = read_recording(data / "eeg_formats" / name)
     assert (len(read.names), read.stated_hz, len(pairs(read.names))) == (channels, hz, mirrored)
+
+
+@pytest.mark.parametrize(
+    ("title", "hz"),
+    [
+        ("Sample rate = 1,000 Hz", 1000),
+        ("Sample rate: 1 024 Hz", 1024),
+        ("Sampling frequency;173,610;", 173.61),
+        ("Sampling rate (kHz): 0.256", 256),
+        ("fs=1,024kHz", 1024),
+        ("SampleRate,256,256", 256),
+        ("Sample rate: 2.56e2 Hz", 256),
+        ("Sampling interval [µs]: 2000", 500),
+        ("Sampling period = 4 ms", 250),
+        ("Original sample rate = 1024 Hz\nSample rate = 256 Hz", 256),
+        ("Sample rate = 256 Hz (raw sample rate 512 Hz)", 256),
+    ],
+)
+def test_a_rate_is_read_however_it_is_stated(title, hz):
+    assert text(f"{title}\nC3,C4\n" + rows(",")).hz == hz
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Sample rate = 1024 Hz\nDownsampled to 256 Hz\n" + rows(","),
+        "fs = 500\ntime,C3,C4\n" + rows(",", "{:.5f}", np.vstack([np.arange(512) / 256, WAVES])),
+    ],
+)
+def test_two_rates_are_ambiguous_until_one_is_given(content):
+    with pytest.raises(InputError, match=r"ambiguous.* and 256 Hz: give --rate"):
+        text(content)
+    assert text(content, 256).hz == 256
+
+
+def test_a_column_of_rates_and_a_line_of_units_are_read():
+    read = text("Units: mV\nfs,C3,C4\n" + rows(",", columns=np.vstack([np.full(512, 200), WAVES])), 100, "uV")
+    assert (read.hz, read.names) == (200, ("C3", "C4"))
+    np.testing.assert_allclose(read.volts, WAVES * 1e-3, rtol=1e-6)
+
+
+def test_a_list_gives_each_file_its_rate_and_unit(tmp_path):
+    (tmp_path / "a.txt").write_text(rows(","))
+    (tmp_path / "list.csv").write_text("file,label,Sampling rate (Hz),unit\na.txt,normal,200,mV")
+    read = COMPANION.read(*labelled_cases(COMPANION, tmp_path / "list.csv"), rate=100)
+    assert read.hz == 200 and read.volts[0, 0] == pytest.approx(WAVES[0, 0] * 1e-3)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_the_micro_sign_is_read_and_no_other_letter_is_taken_for_it(tmp_path, encoding):
+    (tmp_path / "a.csv").write_text("C3,C4\nµV,µV\n" + rows(","), encoding)
+    read = read_recording(tmp_path / "a.csv")
+    assert read.has_unit and read.names == ("C3", "C4") and volts_per("°V") is None
+
+
+@pytest.mark.parametrize("sign", [b"\xb5V ", b"\xc2\xb5V", b"\xce\xbcV", b"\x83\xcaV"])
+def test_recorders_spell_the_micro_sign_in_their_own_code(tmp_path, sign):
+    path = write_edf(tmp_path / "a.edf", WAVES)
+    path.write_bytes(path.read_bytes().replace(b"uV ", sign, 2))
+    np.testing.assert_allclose(read_recording(path).volts, WAVES * 1e-6, atol=1e-8)
+
+
+@pytest.mark.parametrize("suffix", [".edf", ".bdf"])
+@pytest.mark.parametrize(
+    "changed",
+    [
+        lambda content: content[:1] + b"0200101" + content[8:],
+        lambda content: content + b"trailer",
+        lambda content: content + bytes(5000),
+        lambda content: content[:236] + b"1       " + content[244:],
+        lambda content: content[:236] + b"-1      " + content[244:],
+    ],
+    ids=["odd version", "trailer", "padding", "stale count", "still recording"],
+)
+def test_a_recorders_quirks_lose_no_sample_and_add_none(tmp_path, suffix, changed):
+    path = write_edf(tmp_path / f"a{suffix}", WAVES)
+    path.write_bytes(changed(path.read_bytes()))
+    np.testing.assert_allclose(read_recording(path).volts, WAVES * 1e-6, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"x": WAVES.T, "Fs": 256, "channels": ["C3", "C4"], "unit": "uV", "t": np.arange(512) / 256},
+        {"EEG": {"data": WAVES / 1e3, "srate": 256.0, "units": "mV", "chanlocs": {"labels": ["C3", "C4"]}}},
+    ],
+)
+def test_a_matlab_file_gives_its_rate_names_and_unit(tmp_path, variables):
+    savemat(tmp_path / "a.mat", variables)
+    read = read_recording(tmp_path / "a.mat")
+    assert (read.hz, read.names, read.has_unit) == (256, ("C3", "C4"), True)
+    np.testing.assert_allclose(read.volts, WAVES * 1e-6, rtol=1e-6)
+
+
+def test_one_of_several_matlab_arrays_must_be_named(tmp_path):
+    savemat(path := tmp_path / "a.mat", {"before": WAVES, "after": WAVES[0]})
+    with pytest.raises(InputError, match=r"--variable; it has after \(512\), before \(2x512\)"):
+        read_recording(path)
+    assert read_recording(path, variable="after").volts.shape == (1, 512)
+
+
+def test_files_that_were_misread_or_refused(data):
+    rates = {file.stem: read_recording(file).hz for file in (data / "faults/eeg-rates").iterdir()}
+    assert rates == {"e1": 1000, "e2": 256, "e3": 256, "e4": 1024, "e6": 256}
+    plain, *others = (
+        read_recording(data / f"faults/edf-quirks/{name}.edf")
+        for name in ("plain", "odd_version", "trailing_bytes")
+    )
+    assert all(np.array_equal(each.volts, plain.volts) for each in others)
+    assert read_recording(data / "faults/edf-quirks/blank_digital.edf").names == plain.names[:2]

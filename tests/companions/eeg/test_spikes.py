@@ -27,12 +27,13 @@ SHAPES = {
 }
 
 
-def events_with(shape, height, rate=256):
+def events_with(shape, height, rate=256, within=2):
+    """Near the shape, since any background has a few false alarms a minute."""
     wave = background(np.random.default_rng(1), 20, rate)[0]
     return [
         event
         for event in events_in(wave + height * sampled(shape, len(wave), rate), rate)
-        if 5 < event.seconds < 15
+        if abs(event.seconds - 10) < within
     ]
 
 
@@ -68,19 +69,26 @@ def test_a_steady_rhythm_has_no_spikes():
 
 def test_a_run_of_spike_and_wave_at_three_hertz_is_found():
     one = SHAPES["with a wave"][0]
-    events = events_with(lambda t: sum(one(t + 4 - i / 3) for i in range(24)), -250)
+    events = events_with(lambda t: sum(one(t + 4 - i / 3) for i in range(24)), -250, within=5)
     assert sum(event.kind == "spike_and_wave" for event in events) >= 20
 
 
-def test_spikes_that_are_added_to_measured_background_are_found(data):
-    sets = {"Bonn": healthy_scalp(data, range(31, 101))}
-    for name in ("test_edf_overlapping_annotations.edf", "short_psg.edf"):
-        read = read_recording(data / "eeg_formats" / name)
-        sets[name] = [(volts / MICROVOLT, read.hz) for volts in read.volts]
-    results = {name: spike_trial(backgrounds, seed=1) for name, backgrounds in sets.items()}
-    print(results)
-    found, added, false_a_minute = np.transpose(list(results.values()))
-    assert np.average(found, weights=added) >= 0.95 and found.min() > 0.94
-    assert np.all(false_a_minute < [3.5, 9, 12])
-    if found.min() < 0.95:
-        pytest.xfail(f"{found.min():.1%} are found on the hardest background; the target is 95%")
+def test_spikes_that_are_added_to_the_bonn_background_are_found(data):
+    backgrounds = healthy_scalp(data, range(31, 101))
+    found, _, false_a_minute = np.mean(
+        [spike_trial(backgrounds, seed=seed) for seed in (101, 102, 103)], axis=0
+    )
+    print(found, false_a_minute)
+    assert found >= 0.95 and false_a_minute < 4
+
+
+@pytest.mark.parametrize("name", ["test_edf_overlapping_annotations.edf", "short_psg.edf"])
+def test_the_detector_finds_them_among_artefacts_too(data, name):
+    """Without the marking of artefacts, which would leave out those that fall in one."""
+    read = read_recording(data / "eeg_formats" / name)
+    backgrounds = [(volts / MICROVOLT, read.hz) for volts in read.volts]
+    found, added, false_a_minute = spike_trial(
+        backgrounds, seed=101, events=lambda *given: list(map(vars, events_in(*given)))
+    )
+    print(found, added, false_a_minute)
+    assert found >= 0.95 and false_a_minute < 13

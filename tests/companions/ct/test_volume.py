@@ -1,17 +1,25 @@
 import shutil
 
+import gdcm
 import nibabel
 import numpy as np
 import pydicom
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from PIL import Image
-from pydicom import Dataset
+from pydicom import Dataset, uid
+from scipy.ndimage import center_of_mass, maximum_filter, minimum_filter, rotate
 
 from stroke_eit.companions.cases import cases_at, labelled_cases
 from stroke_eit.companions.ct import COMPANION
+from stroke_eit.companions.ct.masks import dilate, erode
 from stroke_eit.companions.ct.regions import check_suitable
 from stroke_eit.errors import InputError
 from tests.companions.ct.phantoms import (
+    HEAD_MM,
+    Phantom,
     chest,
     dice,
     head,
@@ -228,3 +236,91 @@ def test_a_real_brain_has_a_real_size(data, patient):
     scan = read(data / "ct_ich" / "slices" / patient)
     check_suitable(scan)
     assert 120 < scan.largest_cm2() < 200
+
+
+@pytest.mark.parametrize(
+    "kind", [uid.MediaStorageDirectoryStorage, uid.XRayRadiationDoseSRStorage, "1.2.3.4"]
+)
+def test_a_scanners_other_files_are_passed_over(tmp_path, scan, kind):
+    other = Dataset()
+    other.SOPClassUID, other.SOPInstanceUID = kind, "1.2.3"
+    other.save_as(write_series(tmp_path, HEAD) / "index.dcm", implicit_vr=True, enforce_file_format=True)
+    assert_same(read(tmp_path), scan)
+
+
+def test_a_slice_that_is_cut_short_is_not_passed_over(tmp_path):
+    file = write_series(tmp_path, HEAD) / "IM3"
+    file.write_bytes(file.read_bytes()[:500])
+    with pytest.raises(InputError, match="IM3"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("syntax", ["JPEGLosslessProcess14_1", "JPEGLSLossless", "JPEG2000Lossless"])
+def test_compressed_slices_are_decoded_exactly(tmp_path, scan, syntax):
+    for file in write_series(tmp_path, HEAD).iterdir():
+        reader, change, writer = gdcm.ImageReader(), gdcm.ImageChangeTransferSyntax(), gdcm.ImageWriter()
+        reader.SetFileName(str(file)), reader.Read()
+        change.SetTransferSyntax(gdcm.TransferSyntax(getattr(gdcm.TransferSyntax, syntax)))
+        change.SetInput(reader.GetImage()), change.Change()
+        writer.SetFileName(str(file)), writer.SetFile(reader.GetFile()), writer.SetImage(change.GetOutput())
+        assert writer.Write() and pydicom.dcmread(file).file_meta.TransferSyntaxUID.is_compressed
+    assert_same(read(tmp_path), scan)
+
+
+def test_series_that_were_refused(data):
+    for name in "ct-index-file/with", "ct-index-file/without", "ct-jpeg-lossless/scan":
+        scan = read(data / "faults" / name)
+        assert (len(scan.grey), scan.largest_cm2()) == (8, pytest.approx(188, rel=0.02))
+
+
+@pytest.mark.parametrize("axes", [None, "LAS", "RPI", "SRA"])
+@pytest.mark.parametrize("degrees", [20, -12])
+def test_a_straight_rod_stays_straight_when_the_gantry_is_tilted(tmp_path, degrees, axes):
+    """The rod is square to the slices, and the table carries each slice along it and across it."""
+    rod, tilt = Phantom(HEAD_MM, 160, 28, 5.0), np.radians(degrees)
+    z, y, x = rod.grid
+    rod.values[np.hypot(y + z * np.tan(tilt), x - 30) < 10] = 80
+    if axes:
+        image = nibabel.load(path := write_nifti(tmp_path / "a.nii", rod, axes=axes))
+        shear = np.eye(4)
+        shear[1, 2] = -np.tan(tilt)
+        nibabel.Nifti1Image(image.get_fdata(), shear @ image.affine).to_filename(path)
+    else:
+        turned = [1, 0, 0, 0, round(np.cos(tilt), 8), round(np.sin(tilt), 8)]
+        path = write_series(tmp_path, rod, (0, 0, 1 / np.cos(tilt)), ImageOrientationPatient=turned)
+    scan = read(path)
+    centres = 0.7 * np.array([center_of_mass(each) for each in scan.grey])
+    assert np.ptp(centres, axis=0).max() < 1.5 and scan.thickness_mm == pytest.approx(5, rel=1e-3)
+    assert (scan.grey / 212).sum(axis=(1, 2)).mean() * 0.7**2 == pytest.approx(np.pi * 10**2, rel=0.03)
+
+
+@pytest.mark.parametrize(("across", "side"), [(28, "left"), (-28, "right"), (0, "both")])
+@pytest.mark.parametrize(("density", "radius", "step_mm"), [(62, 12, 5), (80, 20, 2)])
+def test_blood_gets_its_volume_and_its_side(tmp_path, across, side, density, radius, step_mm):
+    phantom = head(slices=round(80 / step_mm), step_mm=step_mm)
+    phantom.paint(density, (radius,) * 3, (0, 30, across))
+    found = COMPANION.measure(read(write_nifti(tmp_path / "a.nii", phantom.add_noise(4, 1))))
+    assert found["blood_ml"] == pytest.approx(4 / 3 * np.pi * radius**3 / 1000, rel=0.12)
+    assert found["blood_side"] == side
+
+
+def test_the_side_is_the_heads_own_when_it_lies_turned(tmp_path):
+    phantom = head()
+    phantom.paint(75, (10, 10, 10), (0, -50, 14))
+    for degrees in -25, 25:
+        turned = rotate(phantom.values, degrees, (1, 2), reshape=False, order=0, cval=-1000)
+        assert (
+            COMPANION.measure(read(write_nifti(tmp_path / "a.nii", phantom, turned)))["blood_side"] == "left"
+        )
+
+
+@pytest.mark.parametrize("density", [None, 12, 400])
+def test_a_healthy_brain_an_infarct_and_calcium_are_not_blood(tmp_path, density):
+    found = COMPANION.measure(read(write_nifti(tmp_path / "a.nii", head(density))))
+    assert (found["blood_ml"], found["blood_side"]) == (0, None)
+
+
+@given(arrays(bool, (2, 20, 17)), st.sampled_from([3, 5, 9, 15]))
+def test_erosion_and_dilation_are_scipys(mask, width):
+    assert np.array_equal(dilate(mask, width), maximum_filter(mask, (1, width, width)))
+    assert np.array_equal(erode(mask, width), minimum_filter(mask, (1, width, width)))

@@ -36,7 +36,7 @@ TISSUE = (1, 1)  # a DICOM region's spatial format and data type: two-dimensiona
 
 
 @dataclass(frozen=True, eq=False)
-class Scan:
+class Sonogram:
     grey: Grey
     mask: Region | None = None
     """The user's outline, at the size of `scaled`."""
@@ -48,7 +48,7 @@ class Scan:
         return "outlined automatically" if self.mask is None else "outlined by a mask (--masks)"
 
     def square(self, side: int) -> Grey:
-        return _resized(self.grey, side, side)
+        return resized(self.grey, side, side)
 
     @cached_property
     def scaled(self) -> Grey:
@@ -77,7 +77,13 @@ def takes(path: Path) -> bool:
     return not is_mask and is_picture(path)
 
 
-def read_scan(case: Case, masks: bool = False) -> Scan:
+def read_sonogram(case: Case, masks: bool = False) -> Sonogram:
+    """Read a PNG, JPEG, BMP, TIFF or DICOM picture and, with `masks`, the outline of its artery.
+
+    Raises `InputError` for what cannot be a B-mode picture. Example:
+
+        read_sonogram(*cases_at(COMPANION, Path("neck.dcm"))).features["grey_scale_median"]
+    """
     whole, field = _picture(case.path)
     grey, doubt = greyed(whole[field]), _colour_doubt(whole[field])
     if min(grey.shape) < max(SHORTEST_SIDE, max(grey.shape) / MOST_ELONGATED):
@@ -85,19 +91,20 @@ def read_scan(case: Case, masks: bool = False) -> Scan:
             f"it is {_size(grey)} pixels; each side must be at least {SHORTEST_SIDE}, "
             f"and 1/{MOST_ELONGATED} of the other"
         )
-    if np.ptp(grey) < 2 / 255:
+    darkest, brightest = grey.min(), grey.max()
+    if brightest - darkest < 2 / 255:
         raise InputError("it is blank")
-    if np.all((grey == grey.min()) | (grey == grey.max())):
+    if not any(((row > darkest) & (row < brightest)).any() for row in grey):
         raise InputError("it has only two tones, so it is a mask or a drawing, not an ultrasound picture")
     if not masks:
-        return Scan(grey, None, doubt)
-    mask = read_grey(path := _mask_of(case.path))
+        return Sonogram(grey, None, doubt)
+    mask = read_grey(path := Path(case.columns[0].get("mask") or _mask_of(case.path)))
     if mask.shape != whole.shape[:2]:
         raise InputError(f"it is {_size(whole)} pixels, but its mask {path} is {_size(mask)}")
     region = _scaled((mask[field] > mask.max() / 2).astype(np.float32)) > 0.5
     if region.sum() < SMALLEST_REGION:
         raise InputError(f"its mask {path} is empty, or nearly; outline the artery in every picture")
-    return Scan(grey, region, doubt)
+    return Sonogram(grey, region, doubt)
 
 
 def _picture(path: Path) -> tuple[Pixels, tuple[slice, slice]]:
@@ -138,10 +145,10 @@ def _mask_of(path: Path) -> Path:
 
 
 def _scaled(grey: Grey) -> Grey:
-    return _resized(grey, *(round(side * SIDE / grey.size**0.5) for side in grey.shape))
+    return resized(grey, *(round(side * SIDE / grey.size**0.5) for side in grey.shape))
 
 
-def _resized(grey: Grey, rows: int, columns: int) -> Grey:
+def resized(grey: Grey, rows: int, columns: int) -> Grey:
     return np.asarray(Image.fromarray(grey).resize((columns, rows), Image.Resampling.BICUBIC)).clip(0, 1)
 
 

@@ -6,7 +6,7 @@ from pydicom import Dataset
 
 from stroke_eit.companions.carotid import COMPANION
 from stroke_eit.companions.cases import labelled_cases
-from stroke_eit.companions.dataset import Dataset as Cases
+from stroke_eit.companions.dataset import LabelledSet
 from stroke_eit.errors import InputError
 from tests.companions.carotid.phantoms import artery, read, save, speckled
 from tests.companions.test_pictures import write_dicom
@@ -27,8 +27,8 @@ def region(kind, left, top, right, bottom):
 def test_dicom_is_cut_to_its_tissue(tmp_path):
     screen = np.pad(STORED, [(20, 40), (30, 10)], constant_values=255)
     regions = [region((3, 3), 0, 150, 160, 180), region((1, 1), 30, 20, 157, 147)]
-    scan = read(write_dicom(tmp_path / "a.dcm", screen, SequenceOfUltrasoundRegions=regions))
-    assert np.array_equal(scan.grey, read(save(tmp_path / "a.png", GREY)).grey)
+    sonogram = read(write_dicom(tmp_path / "a.dcm", screen, SequenceOfUltrasoundRegions=regions))
+    assert np.array_equal(sonogram.grey, read(save(tmp_path / "a.png", GREY)).grey)
 
 
 def test_a_region_from_before_a_resize_is_not_used(tmp_path):
@@ -83,5 +83,12 @@ def test_the_pictures_of_one_exam_are_one_group(tmp_path):
     for index in range(12):
         (folder := tmp_path / ("normal", "plaque")[index // 6]).mkdir(exist_ok=True)
         write_dicom(folder / f"IM{index}", np.roll(STORED, index), StudyInstanceUID=f"1.2.{index // 2}")
-    groups = Cases(COMPANION, labelled_cases(COMPANION, tmp_path), ["cnn"]).groups
+    groups = LabelledSet(COMPANION, labelled_cases(COMPANION, tmp_path), ["cnn"]).groups
     assert np.bincount(groups).tolist() == [2] * 6
+
+
+def test_a_list_may_name_each_mask(tmp_path):
+    save(tmp_path / "a.png", GREY), save(tmp_path / "drawn/7.png", LUMEN)
+    (tmp_path / "list.csv").write_text("file,label,Mask file\na.png,normal,drawn/7.png")
+    sonogram = COMPANION.read(*labelled_cases(COMPANION, tmp_path / "list.csv"), masks=True)
+    assert sonogram.features["area"] == pytest.approx(4 * LUMEN.sum(), rel=0.02)

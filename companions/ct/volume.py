@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,15 @@ from stroke_eit.companions.ct.stacks import Stack, is_nifti, read_stack
 from stroke_eit.companions.declaration import Case
 from stroke_eit.companions.pictures import is_picture
 from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.files.columns import Column
 
 PIXEL_MM, SLICE_MM = 0.7, 5.0
 WIDEST_MM = 1000
+AIR_HU = -1000
 WIDEST_GAP_MM = 10.5
 END_SHARE = 0.15  # of the largest section: more in the first or last slice, and the organ goes on
 OUTLINE = re.compile(r"(?:(.*)[-_. ])?(mask|lesion)")
-MARK_COLUMN = re.compile(r"slice[-_ ]?(label|ha?emorrhage)")
+SLICE_LABEL = Column("slice_label", "slice_labels slice_haemorrhage slice_hemorrhage slice_bleed")
 MARKS = {"0": False, "no": False, "false": False, "1": True, "yes": True, "true": True}
 
 
@@ -39,7 +42,7 @@ ORGANS = {"brain": Organ((40, 120), 227.5, masks.brain), "lungs": Organ((-600, 1
 
 
 @dataclass(frozen=True, eq=False)
-class Scan:
+class CtVolume:
     organ: str
     grey: Grey
     mask: Mask
@@ -47,6 +50,12 @@ class Scan:
     """Where the finding is, if the user has said: its outline, or whole slices."""
     steps_mm: NDArray[np.floating]
     """Between the slices as they were stored."""
+    thickness_mm: NDArray[np.floating]
+    """Of each slice of `grey`."""
+
+    @cached_property
+    def median_grey(self) -> float:
+        return float(np.median(self.grey[self.mask][::7]))
 
     def largest_cm2(self) -> float:
         return float(self.mask.sum(axis=(1, 2)).max() * PIXEL_MM**2 / 100)
@@ -68,13 +77,20 @@ def is_scan(path: Path) -> bool:
     return not OUTLINE.fullmatch(_stem(path)) and (is_nifti(path) or is_picture(path))
 
 
-def read_scan(
+def read_volume(
     case: Case,
     organ: str = "brain",
     window: tuple[float, float] | None = None,
     spacing: tuple[float, float] | None = None,
-) -> Scan:
-    """`window` (level, width) and `spacing` (pixel, slice) describe pictures, which state neither."""
+) -> CtVolume:
+    """Read a DICOM series, a NIfTI file or a folder of slice pictures, with any mask and marks beside it.
+
+    `organ` is `brain` or `lungs`. `window` (level and width, in Hounsfield units) and `spacing` (pixel and
+    slice, in millimetres) describe pictures, which state neither. A gantry's tilt is undone.
+    Raises `InputError` for what is not one CT volume. Example:
+
+        read_volume(*cases_at(COMPANION, Path("scans/0042"))).largest_cm2()
+    """
     stack, usual = read_stack(case.files), ORGANS[organ]
     shape = stack.values.shape
     pixel, step = spacing or (usual.field_mm / max(shape[1:]), SLICE_MM)
@@ -83,31 +99,38 @@ def read_scan(
         *(np.arange(n) * pixel for n in shape[1:]),
     ]
     spans = [np.ptp(axis) * len(axis) / max(len(axis) - 1, 1) for axis in plane]
+    if stack.shifts is not None:
+        spans = list(spans * (1 + np.ptp(stack.shifts[:, 1:], axis=0) / shape[1:]))
+        heights = np.append(
+            heights, heights[-1] + np.ptp(heights[-2:]) * np.arange(np.ptp(stack.shifts[:, 0]) + 1)[1:]
+        )
     if not all(PIXEL_MM <= span <= WIDEST_MM for span in spans):
         raise InputError(f"its slices span {spans[1]:.4g}x{spans[0]:.4g} mm, which no scanner's do")
     size = round(spans[1] / PIXEL_MM), round(spans[0] / PIXEL_MM)
 
     def on_grid(values: NDArray[Any], to_grey: Callable[[NDArray[np.float32]], NDArray[Any]]) -> Grey:
-        slabs = (
-            np.broadcast_to(values, shape)[slab].mean(axis=0, dtype=np.float32) for slab in _slabs(heights)
-        )
+        straight = stack.straightened(values, False if values.dtype == bool else AIR_HU)
+        slabs = (straight[slab].mean(axis=0, dtype=np.float32) for slab in _slabs(heights))
         images = (Image.fromarray(np.rint(to_grey(slab)).clip(0, 255).astype(np.uint8)) for slab in slabs)
         return np.stack([np.asarray(image.resize(size, Image.Resampling.BILINEAR)) for image in images])
 
     if stack.axes_mm:
         if not (stack.values[len(heights) // 2] < -200).any() and not (stack.values < -200).any():
             raise InputError("it shows no air, so its values are not Hounsfield units")
-        grey = on_grid(stack.values, lambda slab: _grey(np.nan_to_num(slab, nan=-1000), usual.window))
+        grey = on_grid(stack.values, lambda slab: _grey(np.nan_to_num(slab, nan=AIR_HU), usual.window))
     else:
         grey = on_grid(stack.values, lambda slab: _rewindowed(slab, window or usual.window, usual.window))
     supplied, marked = _outline(case, stack, "mask"), _outline(case, stack, "lesion")
     marked = _marked_slices(case, stack) if marked is None else marked
-    return Scan(
+    return CtVolume(
         organ,
         grey,
         usual.find(grey) if supplied is None else on_grid(supplied, lambda share: share * 255) > 127,
         None if marked is None else on_grid(marked, lambda share: np.ceil(share) * 255) > 127,
         np.diff(heights),
+        np.add.reduceat(
+            np.gradient(heights) if len(heights) > 1 else [step], [slab.start for slab in _slabs(heights)]
+        ),
     )
 
 
@@ -144,8 +167,9 @@ def _outline(case: Case, stack: Stack, kind: str) -> Mask | None:
     """From NAME_mask or NAME_lesion: one NIfTI file for a volume, or a picture for each picture."""
     folder = case.files[0].parent
     inside, beside = _outlines_in(folder, kind), _outlines_in(case.path.parent, kind)
-    whole = beside.get(_stem(case.path)) or inside.get("")
-    own = [inside.get(_stem(file)) for file in case.files]
+    listed = [Path(row[kind]) if kind == "mask" and row.get(kind) else None for row in case.columns]
+    whole = listed[0] or beside.get(_stem(case.path)) or inside.get("")
+    own = [named or inside.get(_stem(file)) for named, file in zip(listed, case.files, strict=True)]
     if not (whole or any(own)):
         return None
     if stack.axes_mm and whole and is_nifti(whole):
@@ -176,9 +200,9 @@ def _values(file: Path, shape: tuple[int, ...]) -> NDArray[Any]:
 
 
 def _marked_slices(case: Case, stack: Stack) -> Mask | None:
-    column = next(filter(MARK_COLUMN.fullmatch, case.columns[0]), "")
+    column = SLICE_LABEL.name
     cells = [row.get(column, "") for row in case.columns]
-    if not column or not any(cells):
+    if not any(cells):
         return None
     marks = [MARKS.get(re.sub(r"[.,]0+$", "", cell.casefold())) for cell in cells]
     if None in marks:
