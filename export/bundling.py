@@ -16,6 +16,7 @@ from stroke_eit.edge.verdicts.verdict import BLEED
 from stroke_eit.export.convert import to_onnx, to_tflite
 from stroke_eit.export.int8 import quantised
 from stroke_eit.export.parity import RUNTIMES, ExportError, check_parity, exported_outputs
+from stroke_eit.export.upgrading import with_physical_check
 from stroke_eit.training import monitoring
 from stroke_eit.training.learning.card import write_card_text
 from stroke_eit.training.learning.examples import Examples
@@ -29,7 +30,7 @@ QUICK_MONITOR = {"heads": 16, "nights": 0}
 
 
 def make_bundle(trained: Trained, int8: bool = False) -> Bundle:
-    manifest, files = trained.manifest, converted(trained)
+    manifest, files = with_physical_check(trained.manifest), converted(trained)
     if int8:
         manifest = msgspec.structs.replace(manifest, precision="int8")
         files = {name: quantised(name, model) for name, model in files.items()}

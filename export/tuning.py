@@ -1,114 +1,112 @@
 """A bundle fitted to the user's own labelled recordings. Subjects are split, never recordings."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
-import onnx
-import torch
 from msgspec import structs
 
 from stroke_eit.edge.scans.modes import Mode
 from stroke_eit.edge.verdicts.bundle import Bundle
-from stroke_eit.edge.verdicts.classifier import Classifier
+from stroke_eit.edge.verdicts.classifier import Classifier, self_test
+from stroke_eit.edge.verdicts.manifest import OUTPUTS, Calibration
+from stroke_eit.edge.verdicts.samples import Sample
+from stroke_eit.edge.verdicts.verdict import BLEED
 from stroke_eit.errors import InputError
-from stroke_eit.export.bundling import check_exported, converted
-from stroke_eit.training.learning.calibration import calibrate
-from stroke_eit.training.learning.examples import Examples
-from stroke_eit.training.learning.loop import Schedule, fit_rows
+from stroke_eit.export.upgrading import with_physical_check
 from stroke_eit.training.learning.metrics import summary
-from stroke_eit.training.learning.network import Network
-from stroke_eit.training.learning.objective import Objective, columns
-from stroke_eit.training.learning.trained import Trained, untrained_networks
-from stroke_eit.training.studies.labelled import LabelledRecording, observe, score, split, unseen
+from stroke_eit.training.studies.labelled import LabelledRecording, split, unseen
+from stroke_eit.training.studies.scoring import Observed, observe, score, verdicts_of
+from stroke_eit.training.studies.thresholds import Support, recalibrate
 
 HELD_OUT = 0.2
-FINETUNING = Schedule(epochs=40, batch=32, rate=2e-4, weight_decay=0.0)
+NOTHING_PASSES = "passes the quality check and the physical check: `stroke-eit evaluate` says why"
 
 
-def recalibrated(bundle: Bundle, cases: list[LabelledRecording], sensitivity: float, seed: int = 0) -> Bundle:
-    """New thresholds for each mode that the cases use. The others keep their own."""
-    calibration, test = split(_unseen(bundle, cases), [1 - HELD_OUT, HELD_OUT], np.random.default_rng(seed))
-    return _calibrated(bundle, _observed(bundle, calibration, "calibration"), calibration, test, sensitivity)
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Recordings dealt into parts, and what those for calibration can support. Nothing is fitted yet."""
+
+    bundle: Bundle
+    training: list[LabelledRecording]
+    calibration: list[LabelledRecording]
+    test: list[LabelledRecording]
+    rows: dict[Mode, Observed]
+    """Those of `calibration`, for each mode in which they hold a bleed."""
+    support: dict[Mode, Support]
+    subject: str
+    """The profile's word for what was measured."""
+
+    @classmethod
+    def of(
+        cls,
+        bundle: Bundle,
+        cases: list[LabelledRecording],
+        sensitivity: float | None = None,
+        seed: int = 0,
+        training: float = 0.0,
+    ) -> "Study":
+        """`training` is the share of the subjects that is set aside to train on."""
+        bundle = replace(bundle, manifest=with_physical_check(bundle.manifest))
+        if not (fresh := unseen(cases, bundle.manifest.origin.recordings)):
+            raise InputError(
+                "this model was already fitted to all of these subjects: start from the original one"
+            )
+        parts = split(fresh, [training, 1 - training - HELD_OUT, HELD_OUT], np.random.default_rng(seed))
+        if not (observed := observe(Classifier(bundle), parts[1])):
+            raise InputError(f"no recording for calibration {NOTHING_PASSES}")
+        if not (rows := {mode: each for mode, each in observed.items() if BLEED in each.examples.label}):
+            raise InputError("no sound recording for calibration is of a bleed, so no threshold can be set")
+        subject = profile.subject if (profile := fresh[0].profile) else "unstated"
+        support = {
+            mode: Support.of(
+                each.examples, bundle.manifest.modes[mode].calibration, sensitivity, subject == "person"
+            )
+            for mode, each in rows.items()
+        }
+        return cls(bundle, parts[0], parts[1], parts[2], rows, support, subject)
 
 
-def finetuned(bundle: Bundle, cases: list[LabelledRecording], sensitivity: float, seed: int = 0) -> Bundle:
-    if bundle.manifest.precision != "float32":
-        raise InputError("an int8 bundle cannot be trained further: use the float32 one")
-    shares = [(1 - HELD_OUT) / 2, (1 - HELD_OUT) / 2, HELD_OUT]
-    training, calibration, test = split(_unseen(bundle, cases), shares, np.random.default_rng(seed))
-    rows, calibration_rows = (
-        _observed(bundle, training, "training"),
-        _observed(bundle, calibration, "calibration"),
-    )
-    # A network that changes loses its thresholds, so it changes only where new ones can be set.
-    networks = {mode: _network(bundle, mode) for mode in rows if mode in calibration_rows}
-    if not networks:
-        raise InputError("no mode has subjects both to train and to calibrate on: more are needed")
-    torch.manual_seed(seed)
-    for mode, network in networks.items():
-        fit_rows(network, columns(rows[mode]), FINETUNING, Objective())
-    trained = Trained(bundle.manifest, networks, calibration_rows, [])
-    bundle = replace(bundle, files=bundle.files | converted(trained))
-    check_exported(bundle, trained)
-    return _calibrated(bundle, calibration_rows, training + calibration, test, sensitivity)
+def calibrated(study: Study, changed: Bundle | None = None) -> Bundle:
+    """New thresholds for each mode that the study has rows of. The others keep their own.
 
+    `changed` is the study's bundle with other networks in it.
+    """
+    bundle = changed or study.bundle
+    manifest, modes = bundle.manifest, dict(bundle.manifest.modes)
+    for mode in study.rows:
+        modes[mode] = structs.replace(modes[mode], calibration=_calibration(study, bundle, mode), metrics={})
+    fitted = sorted({case.fingerprint for case in study.training + study.calibration})
+    origin = structs.replace(manifest.origin, recordings=(*manifest.origin.recordings, *fitted))
+    bundle = replace(bundle, manifest=structs.replace(manifest, modes=modes, origin=origin))
 
-def _unseen(bundle: Bundle, cases: list[LabelledRecording]) -> list[LabelledRecording]:
-    if not (fresh := unseen(cases, bundle.manifest.origin.recordings)):
-        raise InputError(
-            "this model was already fitted to all of these subjects: start from the original one"
-        )
-    return fresh
-
-
-def _observed(bundle: Bundle, cases: list[LabelledRecording], purpose: str) -> dict[Mode, Examples]:
-    if not (rows := observe(Classifier(bundle), cases)):
-        raise InputError(
-            f"no recording for {purpose} passes the quality check: `stroke-eit classify` says why"
-        )
-    return rows
-
-
-def _network(bundle: Bundle, mode: Mode) -> Network:
-    network = untrained_networks(bundle.manifest)[mode]
-    stored = onnx.load_from_string(bundle.files[f"{mode}.onnx"]).graph.initializer
-    weights = {each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in stored}
-    try:
-        network.load_state_dict({name: weights[name] for name in network.state_dict()})
-    except (KeyError, RuntimeError) as error:
-        raise InputError(
-            f"the bundle's {mode} network is not the one that this version's recipe builds"
-        ) from error
-    return network
-
-
-def _calibrated(
-    bundle: Bundle,
-    rows: dict[Mode, Examples],
-    used: Sequence[LabelledRecording],
-    test: list[LabelledRecording],
-    sensitivity: float,
-) -> Bundle:
-    manifest, networks = bundle.manifest, Classifier(bundle).networks
-    modes = dict(manifest.modes)
-    for mode, examples in rows.items():
-        old = modes[mode].calibration
-        outputs = np.concatenate([networks[mode](row[None]) for row in examples.values])
-        bands = sorted({band.min_snr_db for band in old.bands})
-        new = calibrate(outputs, examples, bands, sensitivity, "measured")
-        # A few large lesions must not teach it to overlook small ones.
-        new = structs.replace(new, min_change=min(new.min_change, old.min_change))
-        modes[mode] = structs.replace(modes[mode], calibration=new, metrics={})
-    recordings = (*manifest.origin.recordings, *sorted({case.fingerprint for case in used}))
-    origin = structs.replace(manifest.origin, recordings=recordings)
-    classifier = Classifier(replace(bundle, manifest=structs.replace(manifest, modes=modes, origin=origin)))
-
-    for mode, scored in score(classifier, test).items():
-        if mode in rows:
+    verdicts = verdicts_of(Classifier(bundle, subject=study.subject), study.test)
+    for mode, scored in score(study.test, verdicts).items():
+        if mode in study.rows:
             modes[mode] = structs.replace(modes[mode], metrics={"tests": {"held out": summary(scored)}})
-    samples = []
-    for sample in bundle.samples:
-        verdict = classifier.classify_sample(sample)
-        samples.append(structs.replace(sample, expected=verdict.verdict, probabilities=verdict.probabilities))
-    return Bundle(structs.replace(manifest, modes=modes, origin=origin), bundle.files, samples)
+    samples = list(_answered(Classifier(bundle), bundle.samples))
+    bundle = Bundle(structs.replace(bundle.manifest, modes=modes), bundle.files, samples)
+    self_test(bundle)
+    return bundle
+
+
+def _calibration(study: Study, bundle: Bundle, mode: Mode) -> Calibration:
+    (examples, cases), network, file = study.rows[mode], bundle.network(mode), f"{mode}.onnx"
+    named = (bundle.manifest.named(network(row[None])[0].tolist()) for row in examples.values)
+    outputs = np.array([[each.get(name, 0.0) for name in OUTPUTS] for each in named])
+    old, same_network = (
+        bundle.manifest.modes[mode].calibration,
+        bundle.files[file] == study.bundle.files[file],
+    )
+    return structs.replace(
+        recalibrate(outputs, examples, old, study.support[mode], same_network),
+        source="simulated" if all(case.emulated for case in cases) else "measured",
+        on_people=study.subject == "person" and not any(case.emulated for case in cases),
+    )
+
+
+def _answered(classifier: Classifier, samples: Iterable[Sample]) -> Iterator[Sample]:
+    """Those that reach the network, with what it now says of them."""
+    for sample in samples:
+        if (verdict := classifier.classify_sample(sample)).probabilities:
+            yield structs.replace(sample, expected=verdict.verdict, probabilities=verdict.probabilities)

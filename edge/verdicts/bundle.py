@@ -1,4 +1,4 @@
-"""A bundle is a zip file of data: a manifest, samples, and each mode's network as ONNX and TFLite."""
+"""A bundle is a zip of data: a manifest, samples, and each mode's network as ONNX, and often TFLite."""
 
 import io
 from dataclasses import dataclass
@@ -10,8 +10,10 @@ import msgspec
 
 from stroke_eit.edge.home import home
 from stroke_eit.edge.models import DEFAULT_MODEL
+from stroke_eit.edge.scans.modes import Mode
 from stroke_eit.edge.verdicts.archive import MANIFEST, MAX_BYTES, open_archive, write_archive
 from stroke_eit.edge.verdicts.manifest import FORMAT, Manifest
+from stroke_eit.edge.verdicts.runtimes import Network, file_kind, open_network
 from stroke_eit.edge.verdicts.samples import Sample
 from stroke_eit.errors import InputError
 
@@ -38,6 +40,14 @@ class Bundle:
     def digest(self) -> str:
         """Tells this bundle from any other: its manifest holds the checksums of the rest."""
         return sha256(self._stored[MANIFEST]).hexdigest()
+
+    def network(self, mode: Mode, runtime: str = "onnxruntime") -> Network:
+        if (name := f"{mode}.{file_kind(runtime)}") not in self.files:
+            raise InputError(
+                f"the {self.manifest.name} model holds its network as ONNX alone, which {runtime} cannot "
+                "run: use the runtime onnxruntime"
+            )
+        return open_network(runtime, self.files[name])
 
     def save(self, path: Path) -> None:
         write_archive(path, self._stored)
@@ -68,7 +78,7 @@ def parse_bundle(content: bytes) -> Bundle:
     with open_archive(io.BytesIO(content), "bundle", FORMAT) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
         manifest = msgspec.json.decode(files[MANIFEST], type=Manifest)
-        networks = [f"{mode}.{kind}" for mode in manifest.modes for kind in ("onnx", "tflite")]
+        networks = [f"{mode}.onnx" for mode in manifest.modes]
         names = list(dict.fromkeys([*networks, *manifest.checksums, SAMPLES]))
         for name in names:
             if sha256(files[name]).hexdigest() != manifest.checksums[name]:

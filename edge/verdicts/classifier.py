@@ -20,7 +20,6 @@ from stroke_eit.edge.verdicts.decision import Decision, decide
 from stroke_eit.edge.verdicts.evidence import PhysicalCheck, restrained
 from stroke_eit.edge.verdicts.manifest import FULL_SENSITIVITY, OUTPUTS, Output
 from stroke_eit.edge.verdicts.record import Record
-from stroke_eit.edge.verdicts.runtimes import file_kind, open_network
 from stroke_eit.edge.verdicts.samples import Sample
 from stroke_eit.edge.verdicts.scanner import Observation, Refused, Scanner
 from stroke_eit.edge.verdicts.verdict import BLEED, CAUTION, CLASSES, ISCHEMIA, Side, Verdict
@@ -41,10 +40,7 @@ class Classifier:
     def __init__(self, bundle: Bundle, runtime: str = "onnxruntime", subject: str = "unstated") -> None:
         self.bundle, self.runtime, self.subject = bundle, runtime, subject
         self._manifest = manifest = bundle.manifest
-        kind = file_kind(runtime)
-        self.networks = {
-            mode: open_network(runtime, bundle.files[f"{mode}.{kind}"]) for mode in manifest.modes
-        }
+        self.networks = {mode: bundle.network(mode, runtime) for mode in manifest.modes}
         self.scanner = Scanner(manifest)
         self.extractor = lru_cache(8)(manifest.features.extractor)
         self.physical_check = manifest.body and PhysicalCheck(manifest.body)
@@ -153,10 +149,7 @@ class Classifier:
         values, snr_db, change = self.features(seen)
         # A runtime may turn NaN into a number, so it never sees one.
         row = self.networks[seen.mode](values)[0].tolist() if np.isfinite(values.sum()) else [np.nan]
-        outputs, calibration = (
-            dict(zip(self._manifest.outputs, row, strict=False)),
-            self._manifest.modes[seen.mode].calibration,
-        )
+        outputs, calibration = self._manifest.named(row), self._manifest.modes[seen.mode].calibration
         in_order = [outputs.get(name, 0.0) for name in OUTPUTS]
         decision = decide(in_order, snr_db.item(), len(seen.lost), change.item(), calibration)
         if not self.physical_check:
@@ -181,6 +174,8 @@ class Classifier:
         calibration = self._manifest.modes[mode].calibration
         if not self.physical_check:
             return "this bundle holds no physical check: export or calibrate it again"
+        if calibration.provisional:
+            return f"its calibration supports a sensitivity of only {calibration.sensitivity:g}"
         if self._manifest.purpose == "head":
             if baseline:
                 return "a bleed that was there at the baseline would not show"
@@ -192,9 +187,10 @@ class Classifier:
 
     def _clears_alone(self, baseline: Scan) -> bool:
         try:
-            return self._judge(self.scanner.alone(baseline)).decision.clears
+            judged = self._judge(self.scanner.alone(baseline))
         except BadSignal:
             return False
+        return judged.decision.clears and not self._manifest.modes[judged.mode].calibration.provisional
 
     @staticmethod
     def _steadiest(observations: Iterator[Observation | Refused]) -> Observation:

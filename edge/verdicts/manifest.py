@@ -1,6 +1,7 @@
 """What a bundle says about itself. Training writes this, and the device obeys it."""
 
 import math
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import Annotated, Any, Literal, get_args
 
@@ -22,6 +23,8 @@ OUTPUTS: tuple[Output, ...] = get_args(Output)
 DISTANCE, LEFT_LOGIT, LOG_ML, BLEED_IF_LEFT, BLEED_IF_RIGHT = range(3, len(OUTPUTS))
 
 FULL_SENSITIVITY = 0.99
+IMPOSSIBLE = 1e-20
+"""Stands for a probability of 0, which has no logit."""
 
 FLOOR = attrgetter("min_snr_db")
 
@@ -49,6 +52,8 @@ class Calibration(msgspec.Struct, frozen=True, kw_only=True):
     """Every recording that set the thresholds was declared to be of a person."""
     sensitivity: float
     """The target, which holds with 95% confidence in each band that can exclude."""
+    provisional: bool = False
+    """The thresholds give verdicts, but rest on too few subjects to exclude a bleed."""
     temperature: Positive
     min_change: float = 0.0
     """A smaller difference from the reference counts as no change."""
@@ -89,6 +94,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     modes: dict[Mode, ModeSettings]
     outputs: tuple[Output, ...] = OUTPUTS[: LOG_ML + 1]
     """The names of the networks' leading columns. A network may end after the class logits."""
+    gives_probabilities: bool = False
+    """The classes' columns are probabilities, and not logits."""
     layout: Layout | None = None
     """Where the model's electrodes are, without any reference. None is a ring."""
     body: Body | None = None
@@ -97,3 +104,12 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     precision: Literal["float32", "int8"] = "float32"
     checksums: dict[str, str] = {}
     """The SHA-256 of every other file in the bundle."""
+
+    def named(self, row: Sequence[float]) -> dict[Output, float]:
+        """A network's outputs by name, with a logit for each class, be it one that the network lacks."""
+        outputs = dict(zip(self.outputs, row, strict=False))
+        logits = {name: outputs[name] for name in OUTPUTS[:DISTANCE] if name in outputs}
+        if self.gives_probabilities:
+            logits = {name: math.log(max(p, IMPOSSIBLE)) for name, p in logits.items()}
+        lacking = min(logits.values(), default=math.nan) + math.log(IMPOSSIBLE)
+        return dict.fromkeys(OUTPUTS[:DISTANCE], lacking) | outputs | logits

@@ -1,7 +1,9 @@
 """The three inference runtimes behind one call. Each is imported only when it is chosen."""
 
+import os
 from collections.abc import Callable
 from importlib import import_module
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,11 +35,7 @@ def open_network(runtime: str, model: bytes) -> Network:
         raise InputError(f"{runtime} is not installed: run  {install_command(runtime)}") from error
     try:
         if kind == "onnx":
-            # One thread: the networks are small, and idle threads would spin.
-            options = module.SessionOptions()
-            options.intra_op_num_threads = options.inter_op_num_threads = 1
-            session = module.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-            return lambda features: session.run(["outputs"], {"features": features})[0]
+            return _open_onnx(module, model)
         interpreter = module.Interpreter(model_content=model, num_threads=1)
         interpreter.allocate_tensors()
     except Exception as error:  # the runtimes' own errors share no narrower base
@@ -50,3 +48,18 @@ def open_network(runtime: str, model: bytes) -> Network:
         return interpreter.get_tensor(result)
 
     return run
+
+
+def _open_onnx(onnxruntime: Any, model: bytes) -> Network:
+    """Its input and its first output of floats, whatever they are named."""
+    # One thread: the networks are small, and idle threads would spin.
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    # Weights in other files would be sought in the working folder, outside the bundle and its checksums.
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
+    options.log_severity_level = 4  # it raises what it would log
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    entry = session.get_inputs()[0].name
+    if not (results := [each.name for each in session.get_outputs() if each.type == "tensor(float)"][:1]):
+        raise InputError("none of its outputs is a float32 tensor")
+    return lambda features: session.run(results, {entry: features})[0]

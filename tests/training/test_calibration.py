@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
-from scipy.special import logit
+from scipy.special import logit, ndtr
 
 from stroke_eit.edge.features.base import Features
 from stroke_eit.edge.verdicts.verdict import BLEED, NONE
 from stroke_eit.training.learning.calibration import adjusted_threshold, calibrate
 from stroke_eit.training.learning.examples import Examples
 from stroke_eit.training.learning.metrics import Scored, auc, share, summary
+from stroke_eit.training.learning.tables import results_table
+from stroke_eit.training.studies.thresholds import Support, bleeds_needed, recalibrate, supported_sensitivity
 
 
 def population(rng, rows, separation, snr_db=60.0, lost=0, subjects=None):
@@ -75,3 +77,97 @@ def test_intervals_count_subjects_and_not_rows():
     }
     assert share(hits, np.arange(100) % 10)["low"] < 0.6
     assert auc(np.array([0, 0, 1, 1], bool), np.array([0.1, 0.4, 0.35, 0.8]), np.arange(4))["value"] == 0.75
+
+
+def test_three_subjects_that_all_rank_right_leave_wide_intervals():
+    bleed = np.array([0, 0, 1], bool)
+    figure = auc(bleed, np.array([0.1, 0.2, 0.9]), np.arange(3))
+    assert (figure["value"], figure["high"]) == (1, 1)
+    assert figure["low"] < 0.5
+    assert share(np.ones(3, bool), np.arange(3))["low"] < 0.5
+
+
+@pytest.mark.parametrize(("each", "separation"), [(3, 3.0), (10, 2.0), (50, 1.0)])
+def test_the_interval_of_the_auc_holds_the_truth(each, separation):
+    rng, bleed, truth = np.random.default_rng(0), np.arange(2 * each) < each, ndtr(separation / 2**0.5)
+    studies = rng.normal(size=(300, 2 * each)) + separation * bleed
+    figures = [auc(bleed, scores, np.arange(2 * each)) for scores in studies]
+    assert np.mean([figure["low"] <= truth <= figure["high"] for figure in figures]) > 0.92
+
+
+def test_tied_scores_count_as_half():
+    assert auc(np.array([0, 0, 1, 1], bool), np.array([0.0, 1, 1, 1]), np.arange(4))["value"] == 0.75
+
+
+def test_a_table_has_one_figure_to_a_cell():
+    result = {"subjects": 4, "sensitivity": share(np.array([1, 1, 1, 0], bool), np.arange(4))}
+    assert "| 0.750 | 0.301 to 0.954 | 3 of 4 |" in results_table({"one": result})
+    values, intervals, counts = results_table({"one": result, "other": result}).split("\n\n")
+    assert values.endswith("| 0.750 | 0.750 |")
+    assert intervals.endswith("| 0.301 to 0.954 | 0.301 to 0.954 |")
+    assert counts.endswith("| 3 of 4 | 3 of 4 |")
+
+
+@pytest.fixture(scope="module")
+def simulated():
+    rng = np.random.default_rng(0)
+    parts = [population(rng, 2000, 6.0, snr_db, lost) for snr_db in (35, 45, 60) for lost in (0, 1)]
+    outputs, examples = zip(*parts, strict=True)
+    return calibrate(np.vstack(outputs), Examples.join(examples), [30, 40, 50], 0.99)
+
+
+def after_study(old, outputs, examples, asked=None, of_people=False, same_network=True):
+    return recalibrate(outputs, examples, old, Support.of(examples, old, asked, of_people), same_network)
+
+
+@pytest.mark.parametrize("bleeds", [1, 2, 6, 28, 29, 298, 299, 1000])
+def test_the_sensitivity_that_is_offered_is_the_most_that_can_be_had(bleeds):
+    offered, scores = supported_sensitivity(bleeds), np.linspace(0.1, 1, bleeds)
+    assert bleeds_needed(offered) <= bleeds
+    assert adjusted_threshold(scores, bleeds, offered - 1e-9) is not None
+    assert adjusted_threshold(scores, bleeds, offered + 0.001) is None
+
+
+def test_a_small_study_keeps_the_sensitivity_that_it_states(simulated):
+    rng, kept = np.random.default_rng(0), []
+    later = population(rng, 600, 1.5)
+    for _ in range(60):
+        new = after_study(simulated, *population(rng, 16, 1.5))
+        assert (new.provisional, new.sensitivity) == (True, 0.687)
+        kept.append(1 - Scored.of(*later, new).cleared[later[1].label == BLEED].mean() >= new.sensitivity)
+    assert np.mean(kept) >= 0.95
+
+
+def test_a_small_study_pools_its_bands_and_leaves_the_rest(simulated):
+    rng = np.random.default_rng(0)
+    outputs, examples = zip(population(rng, 6, 6.0, 45), population(rng, 6, 6.0, np.inf), strict=True)
+    study = np.vstack(outputs), Examples.join(examples)
+    new = after_study(simulated, *study)
+    assert set(Scored.of(*study, new).outcome) == {"none", "bleed"}
+    assert [new.band(*each) for each in [(35, 0), (60, 1)]] == [simulated.band(35, 0), simulated.band(60, 1)]
+
+    other = after_study(simulated, *study, same_network=False)
+    assert set(Scored.of(*population(rng, 20, 6.0, 35), other).outcome) == {"inconclusive"}
+
+
+def test_only_the_bands_that_a_large_study_reaches_exclude(simulated):
+    new = after_study(simulated, *population(np.random.default_rng(0), 600, 6.0))
+    assert (new.provisional, new.sensitivity) == (False, 0.99)
+    assert [(band.lost, band.min_snr_db) for band in new.bands if band.can_exclude] == [(0, 50)]
+
+
+def test_a_lower_sensitivity_excludes_only_when_it_is_asked_for(simulated):
+    study = population(np.random.default_rng(0), 120, 8.0)
+    assert "give --sensitivity 0.951" in Support.of(study[1], simulated, None, False).advice()
+    assert after_study(simulated, *study).provisional
+    assert not after_study(simulated, *study, 0.951).provisional
+    assert after_study(simulated, *study, 0.8).provisional
+
+
+def test_few_people_clear_nobody_unless_that_is_asked_for(simulated):
+    study = population(np.random.default_rng(0), 16, 8.0)
+    assert "give --sensitivity 0.687" in Support.of(study[1], simulated, None, True).advice()
+    assert not any(band.can_exclude for band in after_study(simulated, *study, of_people=True).bands)
+    asked = after_study(simulated, *study, 0.687, of_people=True)
+    assert asked.provisional
+    assert asked.band(60, 0).can_exclude

@@ -8,8 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
-from scipy.stats import binom
+from scipy.special import bdtr, log_softmax
 
 from stroke_eit.arrays import Floats, Mask
 from stroke_eit.edge.verdicts.decision import SURE_OF_SIDE, probabilities
@@ -23,6 +22,7 @@ EVEN_ODDS = 0.5  # a likelier bleed is never excluded, and a less likely one is 
 MAX_NEGATIVE_LIKELIHOOD_RATIO = 0.1
 MIN_POSITIVE_LIKELIHOOD_RATIO = 5
 FAMILIAR = 0.999  # the share of calibration rows that lie within the distance limit
+NO_DISTANCE = 1e-9  # the limit for a network that gives none, and so reads 0
 ENOUGH = 20  # rows, to estimate a quantile
 
 
@@ -31,7 +31,7 @@ def adjusted_threshold(scores: Floats, subjects: int, sensitivity: float) -> flo
 
     It is an order statistic of the bleeds' scores, and None if there are too few subjects for any.
     """
-    allowed = np.sum(binom.cdf(np.arange(subjects), subjects, 1 - sensitivity) <= 1 - CONFIDENCE) - 1
+    allowed = np.sum(bdtr(np.arange(subjects), subjects, 1 - sensitivity) <= 1 - CONFIDENCE) - 1
     return None if allowed < 0 else float(np.sort(scores)[allowed * len(scores) // subjects])
 
 
@@ -55,9 +55,7 @@ def calibrate(
         gives_volume=outputs.shape[1] > LOG_ML and _volume_is_reliable(outputs, examples),
         bands=(),
     )
-    rows = zip(outputs.tolist(), examples.change.tolist(), strict=True)
-    scores = np.array([probabilities(row, change, calibration)[BLEED] for row, change in rows])
-    bands = []
+    scores, bands = bleed_scores(outputs, examples, calibration), []
     for lost in np.unique(examples.lost).tolist():
         members = {
             low: within
@@ -71,6 +69,12 @@ def calibrate(
                 _band(lost, low, threshold, scores[within], distances, examples[within], sensitivity)
             )
     return replace(calibration, bands=tuple(bands))
+
+
+def bleed_scores(outputs: Floats, examples: Examples, calibration: Calibration) -> Floats:
+    """Each row's probability of a bleed, as the device would give it."""
+    rows = zip(outputs.tolist(), examples.change.tolist(), strict=True)
+    return np.array([probabilities(row, change, calibration)[BLEED] for row, change in rows])
 
 
 def _thresholds(scores: Floats, examples: Examples, bands: list[Mask], sensitivity: float) -> list[float]:
@@ -105,7 +109,7 @@ def _band(
     bleed = examples.label == BLEED
     others = scores[~bleed]
     cleared = np.mean(others < exclude_below) if len(others) else 0.0
-    announce_from = _announcing_threshold(scores[bleed], others)
+    announce_from = announcing_threshold(scores[bleed], others)
     return Band(
         lost=lost,
         min_snr_db=snr_db,
@@ -113,12 +117,12 @@ def _band(
         bleed_above=announce_from or 1.0,
         can_exclude=bool(cleared and 1 - sensitivity <= MAX_NEGATIVE_LIKELIHOOD_RATIO * cleared),
         can_announce=announce_from is not None,
-        max_distance=float(np.quantile(distances, FAMILIAR, method="higher")) * (1 + 1e-3),
+        max_distance=max(float(np.quantile(distances, FAMILIAR, method="higher")) * (1 + 1e-3), NO_DISTANCE),
         bleeds=len(np.unique(examples.subject[bleed])),
     )
 
 
-def _announcing_threshold(bleeds: Floats, others: Floats) -> float | None:
+def announcing_threshold(bleeds: Floats, others: Floats) -> float | None:
     """The lowest that keeps the specificity and the likelihood ratio, even with one more false alarm."""
     lowest = max(float(np.quantile(others, SPECIFICITY)) if len(others) >= ENOUGH else 0.0, EVEN_ODDS)
     candidates = np.r_[lowest, np.sort(bleeds[bleeds > lowest])]

@@ -1,6 +1,6 @@
 """The model card: what a model is for, how it was calibrated, and how it did on held-out subjects."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,31 +12,15 @@ from sklearn.metrics import roc_curve
 from stroke_eit import atomic
 from stroke_eit.edge.verdicts.manifest import Manifest, ModeSettings
 from stroke_eit.edge.verdicts.verdict import BLEED, CLASSES
-from stroke_eit.training.learning.metrics import LARGE_ML, OUTCOMES, PREVALENCE, Scored, summary
-
-FIGURES = {
-    "subjects": "Subjects",
-    "auc": "Bleed AUC",
-    "auc_large": f"Bleed AUC, {LARGE_ML} mL and more",
-    "sensitivity": "Sensitivity: covered bleeds not cleared",
-    "sensitivity_all": "Sensitivity over all bleeds",
-    "flagged": "Covered bleeds called `bleed`",
-    "specificity": "Specificity: others not called `bleed`",
-    "cleared": "Others cleared",
-    "inconclusive": "`inconclusive`",
-    "bad_signal": "`bad_signal`",
-    "accuracy": "Right verdict",
-    "accuracy_large": f"Right verdict, {LARGE_ML} mL and more",
-    "most_probable_large": f"Most probable class right, {LARGE_ML} mL and more",
-    "bleeds_among_flagged": f"Bleeds among `bleed` verdicts, at {PREVALENCE:.0%} prevalence",
-    "bleeds_among_cleared": f"Bleeds among the cleared, at {PREVALENCE:.0%} prevalence",
-}
-GROUPS = {"sensitivity_by_ml": "Sensitivity, {} mL", "sensitivity_by_kind": "Sensitivity, {}"}
+from stroke_eit.training.learning.metrics import OUTCOMES, Scored, summary
+from stroke_eit.training.learning.tables import figures_table, results_table, table
 
 PREFACE = """\
 Every figure is simulated, on subjects used neither to train nor to calibrate, with frames that go straight
-to the features. Brackets hold 95% intervals that count each subject once, and the counts follow. *Cleared*
-means `none` or `ischemia`. Lesions too faint to be covered are left out, unless a row says otherwise."""
+to the features. Values are shares, from 0 to 1. *Cleared* means a verdict of `none` or `ischemia`. The *AUC*
+is the chance that a bleed scores higher than a case without one: 0.5 is a guess, and 1 is perfect. Lesions
+too faint to be *covered* are left out, unless a row says otherwise. Intervals count each subject once, though
+counts are of scans."""
 
 
 def write_card(manifest: Manifest, about: str, plotted: dict[Any, Scored], folder: Path) -> None:
@@ -62,29 +46,9 @@ def write_card_text(manifest: Manifest, about: str, folder: Path, further: Seque
         parts += [f"## Mode `{mode}`", f"![ROC, reliability and confusion: {first}]({picture})"]
         parts += [results_table(settings.metrics["tests"]), _thresholds(settings)]
         if ablations := settings.metrics["ablations"]:
-            rows = [[name, _cell(value)] for name, value in ablations.items()]
-            parts.append(table(["Network, on the same rows", f"Bleed AUC ({first})"], rows))
+            parts.append(figures_table(f"Bleed AUC of each network, on the rows of {first}", ablations))
     text = "\n\n".join([*parts, "\n".join(further)]).rstrip() + "\n"
     atomic.write(folder / f"{manifest.name}.md", text.encode())
-
-
-def results_table(results: Mapping[str, dict[str, Any]]) -> str:
-    """A Markdown table with one column for each named `summary`."""
-    rows = {label: [result.get(key) for result in results.values()] for key, label in FIGURES.items()}
-    for key, label in GROUPS.items():
-        for name in dict.fromkeys(name for result in results.values() for name in result.get(key, ())):
-            rows[label.format(name)] = [result[key].get(name) for result in results.values()]
-    shown = [
-        [label, *map(_cell, values)] for label, values in rows.items() if values.count(None) < len(values)
-    ]
-    return table(["", *results], shown)
-
-
-def _cell(figure: Any) -> str:
-    if not isinstance(figure, dict):
-        return "" if figure is None else str(figure)
-    counts = f" {figure['count']}/{figure['of']}" if "of" in figure else ""
-    return f"**{figure['value']:.3f}** [{figure['low']:.3f}, {figure['high']:.3f}]{counts}"
 
 
 def _thresholds(settings: ModeSettings) -> str:
@@ -102,11 +66,6 @@ def _thresholds(settings: ModeSettings) -> str:
     return f"Thresholds, set for a sensitivity of {settings.calibration.sensitivity}:\n\n" + table(
         header, rows
     )
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
 
 def _plot(scored: Scored) -> Figure:

@@ -6,8 +6,6 @@ from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import norm
-from sklearn.metrics import roc_auc_score
 
 from stroke_eit.arrays import Mask
 from stroke_eit.edge.verdicts.decision import decide
@@ -19,6 +17,7 @@ OUTCOMES = get_args(Outcome)
 PREVALENCE = 0.1
 VOLUMES_ML = (5, 10, 30, 60, np.inf)
 LARGE_ML = 30
+Z = 1.959964  # standard deviations that hold 95%
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,24 +51,27 @@ def share(hits: Mask, subjects: NDArray[np.intp]) -> dict[str, Any] | None:
     """A proportion with Wilson's interval, which counts each subject once."""
     if not len(hits):
         return None
-    p, n, z = hits.mean(), len(np.unique(subjects)), norm.ppf(0.975)
+    p, n, z = hits.mean(), len(np.unique(subjects)), Z
     centre, half = p + z**2 / (2 * n), z * np.sqrt(p * (1 - p) / n + z**2 / (4 * n**2))
-    low, high = np.round(np.array([centre - half, centre + half]) / (1 + z**2 / n), 4).tolist()
+    low, high = np.abs(np.round(np.array([centre - half, centre + half]) / (1 + z**2 / n), 4)).tolist()
     return {"value": round(float(p), 4), "low": low, "high": high, "count": int(hits.sum()), "of": len(hits)}
 
 
 def auc(bleed: Mask, scores: NDArray[np.floating], subjects: NDArray[np.intp]) -> dict[str, float] | None:
-    """The area under the ROC curve with Hanley and McNeil's interval, which counts each subject once."""
+    """The area under the ROC curve, with an interval that counts each subject once.
+
+    As in Wilson's, the variance (Hanley and McNeil's, made symmetrical by Newcombe) is taken at each area
+    that might be the true one. At the observed area it would vanish whenever a few subjects all rank right.
+    """
     if bleed.all() or not bleed.any():
         return None
-    a, m, n = roc_auc_score(bleed, scores), len(np.unique(subjects[bleed])), len(np.unique(subjects[~bleed]))
-    variance = (a * (1 - a) + (m - 1) * (a / (2 - a) - a**2) + (n - 1) * (2 * a**2 / (1 + a) - a**2)) / (
-        m * n
-    )
-    low, value, high = np.round(
-        np.clip(a + np.array([-1.96, 0, 1.96]) * np.sqrt(abs(variance)), 0, 1), 4
-    ).tolist()
-    return {"value": value, "low": low, "high": high}
+    others = np.sort(scores[~bleed])
+    below, up_to = (np.searchsorted(others, scores[bleed], side) for side in ("left", "right"))
+    value = round(float(np.mean(below + up_to) / 2 / len(others)), 4)
+    m, n, a = len(np.unique(subjects[bleed])), len(np.unique(subjects[~bleed])), np.arange(10_001) / 10_000
+    variance = a * (1 - a) * (1 + ((m + n) / 2 - 1) * ((1 - a) / (2 - a) + a / (1 + a))) / (m * n)
+    plausible = a[(a - value) ** 2 <= Z**2 * variance]
+    return {"value": value, "low": float(plausible[0]), "high": float(plausible[-1])}
 
 
 def summary(scored: Scored) -> dict[str, Any]:

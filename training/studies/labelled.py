@@ -1,8 +1,7 @@
-"""The user's own labelled recordings, listed in a CSV of file, label, subject and reference."""
+"""The user's own labelled recordings: a CSV of file, label, subject and baseline, or a folder of classes."""
 
-import logging
-from collections import defaultdict
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -11,29 +10,29 @@ from pathlib import Path
 
 import numpy as np
 
-from stroke_eit.edge.features.base import Features
-from stroke_eit.edge.scans.faults import BadSignal
-from stroke_eit.edge.scans.modes import Mode
-from stroke_eit.edge.scans.quality.check import Scan
-from stroke_eit.edge.verdicts.classifier import Classifier
-from stroke_eit.edge.verdicts.scanner import Observation
 from stroke_eit.edge.verdicts.verdict import BLEED, CLASSES, ISCHEMIA, NONE
 from stroke_eit.errors import InputError
 from stroke_eit.firmware_interface.files import read
+from stroke_eit.firmware_interface.files.columns import Column
 from stroke_eit.firmware_interface.files.text import named_rows
 from stroke_eit.firmware_interface.profile import Profile
-from stroke_eit.training.learning.examples import Examples
-from stroke_eit.training.learning.metrics import Scored
-from stroke_eit.training.progress import track
-
-log = logging.getLogger(__name__)
 
 REQUIRED = ("file", "label", "subject")
+COLUMNS = (
+    Column("file", "file_name"),
+    Column("label", "class"),
+    Column("subject", "subject_id"),
+    Column("baseline", "baseline_file reference reference_file ref"),
+)
 LABELS = {
     **dict.fromkeys(["none", "healthy", "normal"], NONE),
-    **dict.fromkeys(["ischemia", "ischaemia"], ISCHEMIA),
-    **dict.fromkeys(["bleed", "hemorrhage", "haemorrhage"], BLEED),
+    **dict.fromkeys(["ischemia", "ischaemia", "ischemic", "ischaemic"], ISCHEMIA),
+    **dict.fromkeys(["bleed", "hemorrhage", "haemorrhage", "hemorrhagic", "haemorrhagic"], BLEED),
 }
+NO_RECORDING = re.compile(r"[._~].*|readme.*|.*\.(toml|md|pdf|png|jpe?g|svg|ini|db|setup)", re.IGNORECASE)
+
+Entry = tuple[Path, int, str, Path | None]
+"""A recording, its label, the name of its subject, and its baseline."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class LabelledRecording:
     file: Path
     label: int
     subject: int
-    reference: Path | None
+    baseline: Path | None
     profile: Profile | None
 
     @cached_property
@@ -53,38 +52,26 @@ class LabelledRecording:
         ]
         return sha256(b"".join(values.tobytes() for values in opening)).hexdigest()[:16]
 
-    def baseline(self, classifier: Classifier) -> Scan | BadSignal | None:
-        return classifier.baseline_or_fault(read(self.reference, self.profile)) if self.reference else None
+    @cached_property
+    def emulated(self) -> bool:
+        """Whether any frame of it, or of its baseline, was simulated or replayed."""
+        files = filter(None, (self.file, self.baseline))
+        return any(frame.emulated for file in files for frame in read(file, self.profile))
 
 
-def read_cases(path: Path, profile: Profile | None = None) -> list[LabelledRecording]:
-    """Files are found from the folder of the list."""
+def read_cases(
+    path: Path, profile: Profile | None = None, baseline: Path | None = None
+) -> list[LabelledRecording]:
+    """`path` is a list, or a folder of classes. `baseline` serves each recording that names none."""
     subjects: dict[str, int] = {}
-    cases = []
-    if (rows := named_rows(path, set(REQUIRED).issubset)) is None:
-        raise InputError(f"{path}: it has no header row with the columns {', '.join(REQUIRED)}")
-    for line, row in rows:
-        if empty := [name for name in REQUIRED if not row.get(name)]:
-            raise InputError(f"{path}: line {line}: the {empty[0]} is missing")
-        if row["label"].lower() not in LABELS:
-            raise InputError(
-                f"{path}: line {line}: the label is {row['label']!r}, not one of {', '.join(CLASSES)}"
-            )
-        subject = subjects.setdefault(row["subject"].casefold(), len(subjects))
-        file, reference = (
-            path.parent / row.get(name, "").replace("\\", "/") for name in ("file", "reference")
+    cases = [
+        LabelledRecording(
+            file, label, subjects.setdefault(subject.casefold(), len(subjects)), own or baseline, profile
         )
-        cases.append(
-            LabelledRecording(
-                file,
-                LABELS[row["label"].lower()],
-                subject,
-                reference if row.get("reference") else None,
-                profile,
-            )
-        )
+        for file, label, subject, own in (_in_folders if path.is_dir() else _listed)(path)
+    ]
     if not cases:
-        raise InputError(f"{path}: it lists no recording")
+        raise InputError(f"{path}: it has no recording")
     owners: dict[str, LabelledRecording] = {}
     for case in cases:
         if (first := owners.setdefault(case.fingerprint, case)).subject != case.subject:
@@ -92,6 +79,55 @@ def read_cases(path: Path, profile: Profile | None = None) -> list[LabelledRecor
                 f"{path}: {first.file} and {case.file} hold the same data, but name different subjects"
             )
     return cases
+
+
+def _listed(path: Path) -> Iterator[Entry]:
+    def found(name: str) -> Path:
+        return path.parent / name.replace("\\", "/")
+
+    if (rows := named_rows(path, set(REQUIRED).issubset, COLUMNS)) is None:
+        raise InputError(f"{path}: it has no header row with the columns {', '.join(REQUIRED)}")
+    for line, row in rows:
+        if empty := [name for name in REQUIRED if not row[name]]:
+            raise InputError(f"{path}: line {line}: the {empty[0]} is missing")
+        if (label := LABELS.get(row["label"].lower())) is None:
+            raise InputError(
+                f"{path}: line {line}: the label is {row['label']!r}, not one of {', '.join(CLASSES)}"
+            )
+        baseline = found(row["baseline"]) if row.get("baseline") else None
+        yield found(row["file"]), label, row["subject"], baseline
+
+
+def _in_folders(path: Path) -> Iterator[Entry]:
+    """In CLASS/FILE each recording is a subject. In CLASS/SUBJECT/FILE a name is one subject in any class."""
+    if not (folders := [each for each in _contents(path) if each.is_dir()]):
+        raise InputError(
+            f"{path}: put its recordings in folders named {', '.join(CLASSES)}, or give a list of them"
+        )
+    for folder in folders:
+        if (label := LABELS.get(folder.name.lower())) is None:
+            raise InputError(
+                f"{folder}: it is no class: name it one of {', '.join(CLASSES)}, or begin its name with _ "
+                "to have it passed over"
+            )
+        for entry in _contents(folder):
+            if entry.is_dir():
+                yield from ((file, label, entry.name, None) for file in _recordings_of_subject(entry))
+            else:
+                yield entry, label, f"{folder.name}/{entry.name}", None
+
+
+def _recordings_of_subject(folder: Path) -> list[Path]:
+    """A Sciospec writes a file for each frame, so a folder of those is one recording."""
+    contents = _contents(folder)
+    return [folder] if any(re.search(r"_\d{5}\.eit$", each.name) for each in contents) else contents
+
+
+def _contents(folder: Path) -> list[Path]:
+    try:
+        return sorted(each for each in folder.iterdir() if not NO_RECORDING.fullmatch(each.name))
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from error
 
 
 def unseen(cases: list[LabelledRecording], fingerprints: Sequence[str]) -> list[LabelledRecording]:
@@ -112,39 +148,3 @@ def split(
         places = (np.arange(len(subjects)) + 0.5) / max(len(subjects), 1)
         part |= zip(subjects.tolist(), np.searchsorted(np.cumsum(shares), places).tolist(), strict=True)
     return [[case for case in cases if part[case.subject] == index] for index in range(len(shares))]
-
-
-def score(classifier: Classifier, cases: list[LabelledRecording]) -> dict[Mode, Scored]:
-    """The verdict that `classify` gives each case, quality check included."""
-    by_mode, refused = defaultdict(list), defaultdict(list)
-    for case in track(cases, "Classifying", len(cases)):
-        verdict = classifier.classify(read(case.file, case.profile), case.baseline(classifier))
-        probabilities = [(verdict.probabilities or {}).get(name, np.nan) for name in CLASSES]
-        by_mode[verdict.mode].append((case.label, case.subject, verdict.verdict, probabilities))
-        if verdict.verdict == "bad_signal":
-            refused[verdict.reason].append(case.file)
-    if refused:
-        reason, count = max(refused, key=lambda each: len(refused[each])), sum(map(len, refused.values()))
-        log.warning("%d of %d are bad_signal, such as %s: %s", count, len(cases), refused[reason][0], reason)
-    scored = {}
-    for mode, rows in by_mode.items():
-        label, subject, outcome, p = map(np.array, zip(*rows, strict=True))
-        no_features = Features(np.empty((len(rows), 0), np.float32), *np.zeros((2, len(rows))))
-        scored[mode] = Scored(Examples.of(no_features, label=label, subject=subject), outcome, p)
-    return scored
-
-
-def observe(classifier: Classifier, cases: list[LabelledRecording]) -> dict[Mode, Examples]:
-    """One row for each steady stretch that passes the quality check."""
-    by_mode: dict[Mode, list[Examples]] = defaultdict(list)
-    for case in track(cases, "Reading", len(cases)):
-        if isinstance(reference := case.baseline(classifier), BadSignal):
-            continue
-        with np.errstate(all="ignore"):
-            for seen in classifier.scanner.observe(read(case.file, case.profile), reference):
-                if isinstance(seen, Observation):
-                    row = Examples.of(
-                        classifier.features(seen), label=case.label, subject=case.subject, lost=len(seen.lost)
-                    )
-                    by_mode[seen.mode] += [row] if row.finite.all() else []
-    return {mode: Examples.join(rows) for mode, rows in by_mode.items() if rows}
