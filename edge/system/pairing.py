@@ -61,11 +61,11 @@ def device_secret(home: Path) -> str:
     try:
         if not path.exists():
             atomic.write(path, f"{secrets.token_urlsafe(24)}\n".encode(), private=True)
-        secret = path.read_text(errors="replace").strip()
+        secret = path.read_bytes().strip()
     except OSError as error:
         raise InputError(f"cannot keep the pairing secret in {path}: {error.strerror or error}") from error
-    if not re.fullmatch(r"[A-Za-z0-9_-]{20,}", secret):
+    if not re.fullmatch(rb"[A-Za-z0-9_-]{20,}", secret):
         raise InputError(
             f"{path} must hold 20 or more letters, digits, - or _; delete it to get a new secret"
         )
-    return secret
+    return secret.decode()

@@ -10,6 +10,7 @@ from stroke_eit.edge.system.programs import ProgramError, run
 from stroke_eit.edge.system.signing import CERTIFICATE
 from stroke_eit.edge.system.wifi import supplicant_configuration
 from stroke_eit.errors import InputError, StrokeEitError
+from stroke_eit.firmware_interface.encoding import open_text
 from stroke_eit.firmware_interface.profile import load_profile
 
 
@@ -64,13 +65,12 @@ def _daemon_options(settings: Settings) -> list[str]:
 def _admit_ssh_keys(device: Folders) -> None:
     keys = ""
     for file in device.boot_files(".pub", ".pub.txt", "authorized_keys", "authorized_keys.txt"):
-        key = file.read_text(encoding="utf-8-sig", errors="replace").strip() + "\n"
         try:
+            with open_text(file) as text:
+                key = text.read().strip() + "\n"
             run("ssh-keygen", "-l", "-f", "-", stdin=key)
-        except ProgramError as error:
-            raise InputError(
-                f"{file.name} is not an OpenSSH public key in UTF-8, so SSH stays off"
-            ) from error
+        except (InputError, ProgramError) as error:
+            raise InputError(f"{file.name} is not an OpenSSH public key, so SSH stays off") from error
         keys += key
     if keys:
         if not (host_key := device.private / "ssh_host_key").exists():

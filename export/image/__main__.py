@@ -57,7 +57,7 @@ def build(profile: Path | None, model: str | None) -> None:
     if profile:
         shutil.copyfile(profile, boot / "profile.toml")
     if model:
-        shutil.copyfile(find_bundle(model), TREE / rootfs.SITE / "edge" / SHIPPED.name / f"{name}.bundle")
+        shutil.copyfile(find_bundle(model), TREE / rootfs.SITE / f"stroke_eit/edge/models/{name}.bundle")
         settings = boot / "device.toml"
         settings.write_text(settings.read_text().replace('# model = "tank"', f'model = "{name}"'))
     licences.write(TREE, boot / "packages.csv")

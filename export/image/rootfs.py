@@ -95,5 +95,5 @@ def build(root: Path, cache: Path) -> None:
     kernels = [
         path for path in (root / SITE / "stroke_eit/edge").rglob("*.py") if KERNEL.search(path.read_text())
     ]
-    inputs = [wheels.LOCK, root / PREFIX / "environment", *kernels]
+    inputs = [wheels.LOCK, root / PREFIX / "environment", FILES / "steps/warm-caches.sh", *kernels]
     run("cp", "-aT", cached(cache / "warm", inputs, warm_caches), root / PREFIX / "cache")

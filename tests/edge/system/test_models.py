@@ -82,8 +82,9 @@ def test_a_full_disk_leaves_the_old_model(signed, monkeypatch):
         raise OSError(28, "No space left on device")
 
     assert models("install", signed("first")).exit_code == 0
+    second = signed("second", slice(2))
     monkeypatch.setattr(os, "fsync", full)
-    assert_refused(signed("second", slice(2)), "No space left")
+    assert_refused(second, "No space left")
 
 
 def test_a_key_is_private_and_never_replaced(keys):

@@ -1,6 +1,6 @@
 python3 -m venv --without-pip /opt/stroke-eit
 cd /opt/stroke-eit/lib/python3*/site-packages
-python3 -m compileall -q --invalidation-mode unchecked-hash "$PWD"/edge "$PWD"/firmware_interface "$PWD"/stroke_eit
+python3 -m compileall -q --invalidation-mode unchecked-hash "$PWD"/stroke_eit
 chmod +x /usr/local/bin/stroke-eit
 SYSTEMD_LOG_LEVEL=warning systemd-sysusers
 
