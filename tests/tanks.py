@@ -56,6 +56,16 @@ def loose(frame, *numbers, seed=0):
     return replace(frame, volts=np.where(touching(frame.pattern, *numbers), garbage, frame.volts))
 
 
+def floating(frame, *numbers, seed=0):
+    """No current passes through those electrodes, and their inputs drift far beyond any sound reading."""
+    pattern, random = frame.pattern, np.random.default_rng(seed)
+    positions = [pattern.numbers.index(number) for number in numbers]
+    far = 5 * np.abs(frame.volts[~pattern.senses_driven]).max()
+    drift = pattern.sensing[:, positions] * far * random.uniform(0.5, 1, (pattern.channels, len(numbers)))
+    volts = np.where(pattern.currents[:, positions].any(axis=1), 0, frame.volts)
+    return replace(frame, volts=volts + drift.sum(axis=1))
+
+
 def swapped(frame, a, b):
     order = [{a: b, b: a}.get(number, number) for number in frame.pattern.numbers]
     return replace(frame, pattern=replace(frame.pattern.placed(order), numbers=frame.pattern.numbers))

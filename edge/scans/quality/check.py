@@ -125,10 +125,15 @@ def _check_electrodes(
     pattern, numbers = channels.pattern, channels.numbers
     faults, left = faulty(pattern, ohms, limits.max_misfit / 2, typical)
     if left > limits.max_misfit or len(faults) > limits.max_lost:
-        # Unplugged inputs float, so they read little, but not nothing.
-        faint = expected(pattern, typical).silent(ohms, share=0.35)
-        if len(faint) > MOST_OPEN and (pattern.reference is None or len(faults) > MOST_OPEN):
-            faults = dict.fromkeys(faint, "dead")
+        # Unplugged inputs float, so they read little, but not nothing. Beside a loose electrode's wild
+        # readings every sound one would seem faint, so those that were traced are left out first.
+        traced = faults if left <= limits.max_misfit else {}
+        rest, kept = without(pattern, frozenset(traced))
+        faint = {*traced, *expected(rest, typical).silent(ohms[kept], share=0.35)}
+        outshone = left > limits.max_misfit and expected(pattern, typical).working(ohms, faint)
+        unplugged = len(faint) > MOST_OPEN and not outshone
+        if unplugged and (pattern.reference is None or len(faults) > MOST_OPEN):
+            faults = dict.fromkeys(sorted(faint), "dead")
         elif left > limits.max_misfit:
             raise BadSignal(
                 f"the reciprocity error is {left:.0%}, over the limit of {limits.max_misfit:.0%}: the signal "

@@ -13,6 +13,7 @@ from stroke_eit.edge.scans.reciprocity import design, reciprocity
 from stroke_eit.firmware_interface.pattern import Pattern
 
 SILENT = 0.05  # of a working electrode's amplitude
+LIKENESS = 0.8  # the cosine between what any body reads and what is expected
 SUSPECT = 1.3  # times an electrode's fair share of the misfit
 OFFSET_WEIGHT = 0.25  # offsets are fitted, so they matter less; but a wrong channel order can pass for them
 MOST_OPEN = 4  # more than this are not told apart from a fault of the whole frame
@@ -45,6 +46,12 @@ class Expected:
         floor = share**2 * ranked[3 * len(ranked) // 4]
         return [] if ranked[0] > floor else np.unique(self._role_owner[energy <= floor]).tolist()
 
+    def working(self, ohms: Reals, electrodes: set[int]) -> bool:
+        """Whether the channels among these electrodes alone read like a body, however faintly."""
+        among = ~np.delete(self._touching, list(electrodes), axis=0).any(axis=0)
+        found, usual = ohms[among], self.ohms[among]
+        return self.known and bool(found @ usual > LIKENESS * np.linalg.norm(found) * np.linalg.norm(usual))
+
     def suspect(self, residual: Reals) -> int | None:
         """The electrode on which the misfit gathers, if there is one."""
         energy = self._touching @ (residual * residual) / self._touching.sum(axis=1).clip(1)
@@ -74,12 +81,24 @@ def faulty(
     pattern: Pattern, ohms: Reals, tolerated: float, typical: bytes = b""
 ) -> tuple[dict[int, Fault], float]:
     """The electrodes to go without, and the misfit that is left. A misfit up to `tolerated` is not traced."""
+    dead = set(expected(pattern, typical).silent(ohms))
+    found = _traced(pattern, ohms, dead, tolerated, typical)
+    if dead and not found[1] <= tolerated:
+        # Beside the wild readings of a few loose electrodes, sound ones may only seem silent.
+        faults, left = _traced(pattern, ohms, set(), tolerated, typical)
+        rest, kept = without(pattern, frozenset(faults))
+        if faults and left <= tolerated and not expected(rest, typical).silent(ohms[kept]):
+            return faults, left
+    return found
 
+
+def _traced(
+    pattern: Pattern, ohms: Reals, dead: set[int], tolerated: float, typical: bytes
+) -> tuple[dict[int, Fault], float]:
     def misfit_without(lost: set[int]) -> float:
         rest, kept = without(pattern, frozenset(lost))
         return misfit(rest, ohms[kept])
 
-    dead = set(expected(pattern, typical).silent(ohms))
     loose: set[int] = set()
     suspects: set[int] = set()
     left = to_beat = misfit_without(dead) if len(dead) <= MOST_OPEN else np.nan
@@ -98,9 +117,19 @@ def faulty(
             heard = each not in unheard(pattern, frozenset(dead | loose - {each}))
             if heard and (left := misfit_without(dead | loose - {each})) <= min(tolerated, 2.5 * to_beat):
                 loose.remove(each)
-        loose -= {each for each in loose if each in unheard(pattern, frozenset(dead | loose - {each}))}
+        # Where several choices explain the frame equally, only what they share is blamed.
+        loose = _needed(pattern, dead, sorted(loose)) & _needed(pattern, dead, sorted(loose, reverse=True))
         to_beat = misfit_without(dead | loose)
     return {**dict.fromkeys(sorted(dead), "dead"), **dict.fromkeys(sorted(loose), "open")}, to_beat
+
+
+def _needed(pattern: Pattern, dead: set[int], loose: list[int]) -> set[int]:
+    """Each in turn is dropped if the others already account for all of its channels."""
+    needed = set(loose)
+    for each in loose:
+        if each in unheard(pattern, frozenset(dead | needed - {each})):
+            needed.remove(each)
+    return needed
 
 
 def unheard(pattern: Pattern, lost: frozenset[int]) -> set[int]:

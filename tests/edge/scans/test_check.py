@@ -15,6 +15,7 @@ from tests.tanks import (
     METAL,
     PLASTIC,
     dead,
+    floating,
     frame_of,
     loose,
     noisy,
@@ -185,16 +186,16 @@ def test_an_electrode_marked_nan_in_every_frame_is_lost(tank_classifier):
     assert (verdict.verdict, verdict.lost_electrodes) == ("bleed", (7,))
 
 
+@pytest.mark.parametrize("damage", [loose, floating])
 @pytest.mark.parametrize("skip", [0, 2])
-@pytest.mark.parametrize("count", [2, 3])
-def test_no_loose_electrode_is_shown_as_good(tank_classifier, skip, count):
-    rng, (frame,) = np.random.default_rng(count), tank(pattern=Pattern.skip(16, skip))
-    sets = [(1, 4), (4, 14)] + [rng.choice(16, count, replace=False) + 1 for _ in range(LOOSE_SETS)]
-    for seed, numbers in enumerate(sets):
-        states = blamed(tank_classifier, loose(frame, *numbers, seed=seed))
-        assert set(numbers) <= set(states), numbers
-        if seed < 2:
-            assert {number for number in states if states[number] == "open"} == set(numbers)
+def test_no_loose_electrode_is_shown_as_good_and_no_sound_one_is_blamed(tank_classifier, skip, damage):
+    rng, (frame,) = np.random.default_rng(skip), tank(pattern=Pattern.skip(16, skip))
+    drawn = [rng.choice(16, 2 + index % 2, replace=False) + 1 for index in range(LOOSE_SETS)]
+    for seed, numbers in enumerate([(1, 4), (4, 14), (10, 12, 14), (2, 9, 11), (4, 9, 10), *drawn]):
+        states = blamed(tank_classifier, damage(frame, *numbers, seed=seed))
+        named = {number for number in states if states[number] != "unknown"}
+        assert named <= set(numbers) <= set(states), numbers
+        assert len(numbers) == 3 or named == set(numbers)
 
 
 def test_a_ring_may_be_measured_against_a_reference_anywhere(tank_classifier):
