@@ -97,5 +97,6 @@ def test_after_kills_every_reported_verdict_is_stored_and_replays_and_every_reco
     print(f"{len(reported)} reported, {len(replayed)} stored, {len(recordings())} recordings")
     assert all(stored == again for stored, again in replayed.values())
     for line in reported:
-        assert msgspec.to_builtins(replayed[line["exam"], line["number"]][0]).items() <= line.items()
+        verdict, _ = replayed[line["exam"], line["number"]]
+        assert json.loads(msgspec.json.encode(verdict)).items() <= line.items()
     assert all(len(list(read(path))) >= WINDOW for path in recordings())
