@@ -35,7 +35,7 @@ class FeatureFile:
     subject: Indices
     snr_db: Reals
     lost: Indices
-    file: NDArray[np.str_]
+    recording: NDArray[np.str_]
     fingerprint: NDArray[np.str_]
     mode: Mode
     model: str
@@ -56,7 +56,7 @@ class FeatureFile:
         ((mode, (rows, sources)),) = observed.items()
         return cls(
             *(rows.values, rows.label, rows.subject, rows.snr_db, rows.lost),
-            file=np.array([str(case.file) for case in sources]),
+            recording=np.array([str(case.file) for case in sources]),
             fingerprint=np.array([case.fingerprint for case in sources]),
             mode=mode,
             model=str(Path(model).resolve()) if Path(model).is_file() else model,

@@ -52,7 +52,7 @@ def test_features_are_what_the_network_is_given(study, tank_classifier):
     table = np.load(study / "half.npz")
     assert (table["mode"], table["classes"].tolist()) == ("single", list(OBJECTS))
     assert np.bincount(table["label"]).tolist() == [8, 8, 8]
-    (seen,) = tank_classifier.scanner.observe(stroke_eit.read(table["file"][5]))
+    (seen,) = tank_classifier.scanner.observe(stroke_eit.read(table["recording"][5]))
     np.testing.assert_array_equal(table["features"][5], tank_classifier.features(seen).values[0])
 
 

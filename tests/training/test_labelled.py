@@ -1,6 +1,5 @@
 from dataclasses import replace
 
-import h5py
 import numpy as np
 import pytest
 
@@ -11,6 +10,7 @@ from stroke_eit.firmware_interface.profile import Profile
 from stroke_eit.training.studies.labelled import LabelledRecording, read_cases, split
 from stroke_eit.training.studies.scoring import observe, verdicts_of
 from stroke_eit.training.studies.ucl import evaluate_ucl, read_ucl
+from tests.firmware_interface.test_ucl_files import write_dataset
 from tests.tanks import METAL, dead, tank
 
 
@@ -134,38 +134,22 @@ def test_a_subject_is_never_on_both_sides_of_a_split():
 
 
 def made_up_ucl_file(path, effect):
-    """The documented layout. Each person has a fingerprint, which a split by recording would learn."""
-    rng = np.random.default_rng(0)
-    signs = {
-        "healthy": rng.normal(size=(3, 12)),
-        "ischaemia": rng.normal(size=(3, 12)),
-        "haemorrhage": rng.normal(size=(3, 12)),
-    }
-    records = []
+    """Each person has a fingerprint, which a split by recording would learn."""
+    rng, records = np.random.default_rng(0), []
+    signs = {kind: rng.normal(size=(930, 17)) for kind in ("healthy", "ischaemia", "haemorrhage")}
     for person in range(30):
-        kind, own = list(signs)[person % 3], rng.normal(size=(3, 12))
+        kind, own = list(signs)[person % 3], rng.normal(size=(930, 17))
         for visit in "ab":
-            millivolts = 50 + own + effect * signs[kind] + 0.01 * rng.normal(size=(3, 12))
-            millivolts[:, person % 12] = np.nan
-            records.append([[*map(ord, f"Patient_{person:02}{visit}")], [*map(ord, kind)], millivolts])
-    with h5py.File(path, "w", userblock_size=512) as file:
-        file["EITSETTINGS/Freq"] = [[5.0, 100.0, 2000.0]]
-        file["EITSETTINGS/Protocol"] = np.transpose([[1.0, 2, plus, 33] for plus in range(3, 15)])
-        for field, column in zip(
-            ["NameTag", "Classification", "VoltagesCleaned"], zip(*records, strict=True), strict=True
-        ):
-            references = [
-                [file.create_dataset(f"#refs#/{field}{i}", data=value).ref] for i, value in enumerate(column)
-            ]
-            file.create_dataset(f"EITDATA/{field}", data=references, dtype=h5py.ref_dtype)
+            millivolts = 50 + own + effect * signs[kind] + 0.01 * rng.normal(size=own.shape)
+            millivolts[person] = np.nan
+            records.append((f"Patient_{person:02}{visit}", kind, millivolts))
+    write_dataset(path, records)
     return path
 
 
 def test_the_ucl_evaluation_finds_an_effect_but_not_a_persons_fingerprint(tmp_path):
     records = read_ucl(made_up_ucl_file(tmp_path / "effect.mat", 3))
     assert (len(records), len({record.person for record in records})) == (60, 30)
-    assert records[0].frame.pattern.frequencies == (5, 100, 2000)
-    assert np.nanmean(records[0].frame.ohms) == pytest.approx(50e-3 / 280e-6, rel=0.05)
     assert all(task["auc"]["value"] > 0.95 for task in evaluate_ucl(records).values())
     without = evaluate_ucl(read_ucl(made_up_ucl_file(tmp_path / "none.mat", 0)))
     assert all(task["auc"]["value"] < 0.75 for task in without.values())
