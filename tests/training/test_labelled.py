@@ -27,7 +27,8 @@ def folder(tmp_path):
         "file,label,subject,reference\na.csv,none,p1,\nb.csv,bleed,p1,a.csv\nc.csv,ischemia,p2,\n",
         "\ufeffStudy 4\r\n\r\nSubject; Label; File; Reference\r\nP1;Healthy;a.csv\r\n;;;\r\n"
         'p1;"Haemorrhage";.\\b.csv;a.csv\r\np2;ISCHAEMIA;c.csv;\r\n',
-        "File name\tClass\tSubject ID\tBaseline\na.csv\tnone\t1\nb.csv\tbleed\t1\ta.csv\nc.csv\tischemia\t2\n",
+        "File name\tClass\tSubject ID\tBaseline\n"
+        "a.csv\tnone\t1\nb.csv\tbleed\t1\ta.csv\nc.csv\tischemia\t2\n",
     ],
 )
 def test_a_list_reads_the_same_however_it_was_saved(folder, text):
