@@ -4,7 +4,6 @@ python -m stroke_eit.training.studies.mri HEADS CACHE --model cap
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -25,9 +24,12 @@ from stroke_eit.training.simulation.head.cases import TISSUE_DRIFT, Cases
 from stroke_eit.training.simulation.head.layered import shunting
 from stroke_eit.training.simulation.head.spectra import HIGH_HZ
 from stroke_eit.training.simulation.head.splits import CONTACT_DRIFT, CONTACT_OHMS, transfer
-from stroke_eit.training.studies.trial import Tried, judged, sided_auc
+from stroke_eit.training.studies.trial import Tried, bleed_auc, judged, sided_auc
 
 HEALTHY = 4  # cases of each solved head, beside its ten lesions
+
+Runs = dict[str, list[Tried]]
+Figure = Callable[[Runs], str]
 
 
 def hardware_for(electrodes: int) -> Hardware:
@@ -63,10 +65,10 @@ def mri_cases(head: SolvedHead, hardware: Hardware, mode: Mode, repeats: int, rn
 
 def score(
     classifier: Classifier, heads: Iterable[SolvedHead], snr_db: float, repeats: int
-) -> dict[str, dict[str, list[Tried]]]:
+) -> dict[str, Runs]:
     """For each person, the verdicts against a baseline, from one scan, and from one scan with its side."""
     hardware, rng = hardware_for(classifier.bundle.manifest.limits.electrodes[0]), np.random.default_rng(0)
-    conditions, people = replace(Conditions(), snr_db=(snr_db, snr_db)), {}
+    conditions, people = Conditions(snr_db=(snr_db, snr_db)), {}
     runs: dict[str, Mode] = {"change": "change", "single": "single", "sided": "single"}
     for head in heads:
         tried = people.setdefault(head.name, {run: [] for run in runs})
@@ -76,8 +78,8 @@ def score(
     return people
 
 
-def _share(run: str, truths: tuple[str, ...], *verdicts: str) -> Callable[[dict[str, list[Tried]]], str]:
-    def figure(tried: dict[str, list[Tried]]) -> str:
+def _share(run: str, truths: tuple[str, ...], *verdicts: str) -> Figure:
+    def figure(tried: Runs) -> str:
         hits = [row.verdict.verdict in verdicts for row in tried[run] if row.truth in truths]
         low, high = binomtest(sum(hits), len(hits)).proportion_ci()
         return f"{np.mean(hits):.1%} ({sum(hits)}/{len(hits)}; {100 * low:.1f}-{100 * high:.1f})"
@@ -85,8 +87,8 @@ def _share(run: str, truths: tuple[str, ...], *verdicts: str) -> Callable[[dict[
     return figure
 
 
-def _volume(ml: float) -> Callable[[dict[str, list[Tried]]], str]:
-    def figure(tried: dict[str, list[Tried]]) -> str:
+def _volume(ml: float) -> Figure:
+    def figure(tried: Runs) -> str:
         bleeds = [
             row.verdict
             for row in tried["change"]
@@ -98,7 +100,11 @@ def _volume(ml: float) -> Callable[[dict[str, list[Tried]]], str]:
     return figure
 
 
-FIGURES: dict[str, Callable[[dict[str, list[Tried]]], str]] = {
+def _auc(run: str, auc: Callable[[list[Tried]], float]) -> Figure:
+    return lambda tried: f"{auc([row for row in tried[run] if not row.ml < 30]):.2f}"
+
+
+FIGURES: dict[str, Figure] = {
     "Baseline: bleeds cleared": _share("change", ("bleed",), "none", "ischemia"),
     "Baseline: bleeds called `bleed`": _share("change", ("bleed",), "bleed"),
     "Baseline: healthy heads called `bleed`": _share("change", ("none",), "bleed"),
@@ -110,9 +116,8 @@ FIGURES: dict[str, Callable[[dict[str, list[Tried]]], str]] = {
     "One scan: bleeds cleared": _share("single", ("bleed",), "none", "ischemia"),
     "One scan: bleeds called `bleed`": _share("single", ("bleed",), "bleed"),
     "One scan: others called `bleed`": _share("single", ("none", "ischemia"), "bleed"),
-    "One scan, side known: AUC of 30 mL against ischemia": lambda tried: (
-        f"{sided_auc([row for row in tried['sided'] if row.ml >= 30]):.2f}"
-    ),
+    "One scan: AUC of 30 mL against the rest": _auc("single", bleed_auc),
+    "One scan, side known: AUC of 30 mL against ischemia": _auc("sided", sided_auc),
 }
 
 

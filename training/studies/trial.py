@@ -3,14 +3,15 @@
 python -m stroke_eit.training.studies.trial SAH031.mat | ellipsoids | unseen | rare
 """
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import click
 import numpy as np
 from numpy.random import Generator
-from scipy.stats import mannwhitneyu
+from sklearn.metrics import roc_auc_score
 
 from stroke_eit.edge.scans.modes import Mode
 from stroke_eit.edge.verdicts.bundle import load_bundle
@@ -19,16 +20,14 @@ from stroke_eit.edge.verdicts.samples import AMPERES
 from stroke_eit.edge.verdicts.verdict import CLASSES, Finding, Side, Verdict
 from stroke_eit.errors import InputError
 from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.training.learning.metrics import LARGE_ML, OUTCOMES
 from stroke_eit.training.progress import track
-from stroke_eit.training.recipes.head.conditions import Conditions, Hardware, cases_under, measure
+from stroke_eit.training.recipes.head.conditions import COVERS_ML, Conditions, Hardware, cases_under, measure
 from stroke_eit.training.recipes.head.demo import at_frequencies
 from stroke_eit.training.simulation.head.cases import Cases
 from stroke_eit.training.simulation.head.ellipsoids import four_tissues
 from stroke_eit.training.simulation.head.splits import SPLITS, Heads, examine, simulate, stacked
 from stroke_eit.training.simulation.head.supplied import load_mesh
-
-LARGE_ML = 30
-OUTCOMES = (*CLASSES, "inconclusive", "bad_signal")
 
 
 class Tried(NamedTuple):
@@ -91,15 +90,16 @@ def trial(
 
 def sided_auc(rows: list[Tried]) -> float:
     """Of bleeds against ischemia, by the odds for the entered side. A verdict without odds counts as even."""
-    bleeds, ischemia = (
-        [
-            1.0 if row.verdict.bleed_odds is None else row.verdict.bleed_odds
-            for row in rows
-            if row.truth == truth
-        ]
-        for truth in ("bleed", "ischemia")
-    )
-    return float(mannwhitneyu(bleeds, ischemia).statistic / len(bleeds) / len(ischemia))
+    return _auc([row for row in rows if row.truth != "none"], lambda verdict: verdict.bleed_odds or 1.0)
+
+
+def bleed_auc(rows: list[Tried]) -> float:
+    """Of bleeds against all the rest. A verdict without probabilities counts as a guess."""
+    return _auc(rows, lambda verdict: verdict.probabilities["bleed"] if verdict.probabilities else 1 / 3)
+
+
+def _auc(rows: list[Tried], score: Callable[[Verdict], float]) -> float:
+    return float(roc_auc_score([row.truth == "bleed" for row in rows], [score(row.verdict) for row in rows]))
 
 
 @click.command()
@@ -120,28 +120,23 @@ def command(source: str, model: str, draws: int, snr_db: float) -> None:
         raise click.UsageError(str(error)) from error
     click.echo(" " * 28 + "".join(f"{title:>14}" for title in OUTCOMES))
     for mode in classifier.bundle.manifest.modes:
-        rows = trial(classifier, heads, mode, conditions, rng, sided=mode != "change")
-        large = [row for row in rows if not row.ml < LARGE_ML]
-        groups = {truth: [row for row in large if row.truth == truth] for truth in map(str, CLASSES)}
-        groups["bleed, 10 mL"] = [row for row in rows if row.truth == "bleed" and row.ml >= 10]
-        for name, group in groups.items():
-            counts = [sum(row.verdict.verdict == outcome for row in group) for outcome in OUTCOMES]
-            click.echo(f"{mode:14}{name:14}" + "".join(f"{count:14}" for count in counts))
-        click.echo(
-            f"{mode:14}right verdict: {np.mean([row.verdict.verdict == row.truth for row in large]):.1%}"
-        )
-        for flat in (
-            (False, True)
-            if mode != "change" and "bleed_if_left" in classifier.bundle.manifest.outputs
-            else ()
-        ):
-            if len(both := groups["bleed"] + [row for row in groups["ischemia"] if row.flat == flat]) > len(
-                groups["bleed"]
-            ):
-                kind = "is the same at every frequency" if flat else "grows at low frequencies"
-                click.echo(
-                    f"{mode:14}AUC with the side known, if ischemia's contrast {kind}: {sided_auc(both):.2f}"
-                )
+        for line in _report(trial(classifier, heads, mode, conditions, rng, sided=mode != "change")):
+            click.echo(f"{mode:14}{line}")
+
+
+def _report(rows: list[Tried]) -> Iterator[str]:
+    large = [row for row in rows if not row.ml < LARGE_ML]
+    groups = {truth: [row for row in large if row.truth == truth] for truth in map(str, CLASSES)}
+    groups[f"bleed, {COVERS_ML} mL"] = [row for row in rows if row.truth == "bleed" and row.ml >= COVERS_ML]
+    for name, group in groups.items():
+        counts = Counter(row.verdict.verdict for row in group)
+        yield f"{name:14}" + "".join(f"{counts[outcome]:14}" for outcome in OUTCOMES)
+    yield f"right verdict: {np.mean([row.verdict.verdict == row.truth for row in large]):.1%}"
+    for flat, contrast in (False, "grows at low frequencies"), (True, "is the same at every frequency"):
+        ischemia = [row for row in groups["ischemia"] if row.flat == flat]
+        if groups["bleed"] and any(row.verdict.bleed_odds for row in ischemia):
+            auc = sided_auc(groups["bleed"] + ischemia)
+            yield f"AUC with the side known, if ischemia's contrast {contrast}: {auc:.2f}"
 
 
 if __name__ == "__main__":
