@@ -22,7 +22,8 @@ def show_results(results: Mapping[Any, dict[str, Any]], kind: str, as_json: bool
             click.echo(f"{'Truth':<9} {'Verdict':<13} {'Bleed':>6}  Recording")
             click.echo("\n".join(map(_line, recordings)))
         tables = [confusion_table(result["confusion"])] if "confusion" in result else []
-        tables.append(results_table({f"{kind.capitalize()}: {name}": result}))
+        # A study's labels hold no volumes, so all of its bleeds are covered, and one sensitivity says it all.
+        tables.append(results_table({f"{kind.capitalize()}: {name}": result | {"sensitivity_all": None}}))
         Console().print(Markdown("\n\n".join(tables)))
 
 
