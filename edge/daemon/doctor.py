@@ -13,6 +13,7 @@ from numba.core.dispatcher import Dispatcher
 from serial.tools.list_ports import comports
 
 from stroke_eit.edge.daemon.indicator import Indicator
+from stroke_eit.edge.daemon.warm_up import warm_up
 from stroke_eit.edge.daemon.windows import CONTACT_FRAMES
 from stroke_eit.edge.store.faults import faults
 from stroke_eit.edge.store.index import Store
@@ -69,6 +70,7 @@ class Doctor:
         bundle = load_bundle(model)
         self._classifier = Classifier(bundle, runtime, (self._profile or Profile()).subject)
         self_test(bundle, runtime)
+        warm_up(Classifier(bundle, runtime))
         return f"{bundle.manifest.name} ({bundle.digest[:12]}) passes its self-test on {runtime}"
 
     def _check_gpio(self) -> str:

@@ -56,7 +56,7 @@ class Intake(Thread):
         self._gaps: deque[float] = deque(maxlen=3)
         self._arrived, self._fresh_until = inf, inf
         self._retry_seconds = FIRST_RETRY_SECONDS
-        self._taken = self._beat = monotonic()
+        self._taken = self._beat = self._polled = monotonic()
 
     def ask(self, current: bool) -> None:
         """Switch the current. Frames for the new request are all measured after this call."""
@@ -66,6 +66,11 @@ class Intake(Thread):
         with self._filled:
             self._taken = monotonic()
             return self._queue.popleft() if self._filled.wait_for(lambda: self._queue, timeout) else None
+
+    def has_more(self, after: Arrival) -> bool:
+        """Whether frames wait in the queue, or the port has not been read since the next was due."""
+        with self._filled:
+            return bool(self._queue) or (after.stream == self.stream and self._polled < after.fresh_until)
 
     @property
     def responsive(self) -> bool:
@@ -110,6 +115,7 @@ class Intake(Thread):
             if frames:
                 self._enqueue(frames, request)
                 self._retry_seconds = FIRST_RETRY_SECONDS
+            self._polled = self._beat
             if frames or not wanted:
                 self.fault = None
 
@@ -117,12 +123,12 @@ class Intake(Thread):
         now = monotonic()
         if now > self._arrived:
             self._gaps.append(now - self._arrived)
-            self.stream += now > self._fresh_until
-        self._arrived = now
+        paused, self._arrived = now > max(self._arrived, self._fresh_until), now
         usual = 3 * median_high(self._gaps) if self._gaps else self.patience_seconds
         self._fresh_until = now + max(FRESH_SECONDS, usual)
         self.counters.frames += len(frames)
         with self._filled:
+            self.stream += paused
             for frame in frames:
                 self.stream += frame.pattern != self._pattern
                 self._pattern = frame.pattern

@@ -19,7 +19,9 @@ def warm_up(classifier: Classifier) -> None:
         baseline = classifier.baseline(sample.reference) if sample.reference else None
         flat_picture(classifier, classifier.classify(sample.frames, baseline), sample.frames, baseline)
 
-    (frame,), monitor = samples[0].frames, Monitor(classifier)
+    if not samples:
+        return
+    frame, monitor = samples[0].frames[-1], Monitor(classifier)
     noise = np.random.default_rng(0).normal(0, NOISE * frame.volts.std(), (SECONDS, len(frame.volts)))
     frames = [replace(frame, volts=frame.volts + each, seconds=float(t)) for t, each in enumerate(noise)]
     classifier.contacts(frames[:8])

@@ -47,9 +47,9 @@ class Windows:
 
     @property
     def starved(self) -> bool:
-        """Whether frames that should be arriving are not."""
-        if self._last:
-            return not self.flowing
+        """Whether frames that should be arriving are not. A stall of our own is not the front end's."""
+        if last := self._last:
+            return not self.flowing and not self._intake.has_more(last)
         return self._intake.request.current and monotonic() - self._asked > 5 + self._intake.patience_seconds
 
     @property

@@ -138,7 +138,7 @@ def _legend(present: set[str], width: int, height: int) -> tuple[list[tuple[str,
     placed, x, row = [], 0, 0
     for symbol, label in LEGEND.items():
         if symbol in present:
-            length = 22 + LETTER * len(label)
+            length = 22 + LETTER * len(label) + 4 * label.count("m")
             if x + length > width + LETTER:
                 x, row = 0, row + 1
             placed.append((symbol, x, row, label))

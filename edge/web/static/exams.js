@@ -45,7 +45,7 @@ function row(exam) {
   const summary = tally.join(", ") || (exam.seconds ? "monitored, with no finding" : "no verdict");
   return h("li", null, h("a.card", { href: `#exams/${exam.id}`, "data-tone": found[0] },
     h("b", null, subject(exam.code, exam.id)),
-    h("span.fine", null, `${exam.emulated ? "Emulated · " : ""}${date(exam)}`),
-    h("p.toned", null, summary[0].toUpperCase() + summary.slice(1)),
+    h("span.fine", null, date(exam)),
+    h("p.toned", null, summary[0].toUpperCase() + summary.slice(1), exam.emulated && h("span.fine", null, " · emulated")),
     exam.note && h("p.fine.short", null, exam.note)));
 }

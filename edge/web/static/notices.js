@@ -4,7 +4,7 @@ import { acknowledge, giveTime, phoneOffset, play } from "./commands.js";
 import { act, button, failure } from "./controls.js";
 import { h } from "./dom.js";
 import { clock, date, subject, zone } from "./format.js";
-import { outOfSight, state, update } from "./state.js";
+import { outOfSight, state, update, view } from "./state.js";
 
 const CLOCK_SLACK_SECONDS = 90;
 
@@ -18,6 +18,7 @@ export function header() {
       known?.emulated && h("span.tag.marked", null, "Emulated"),
       known && h("span.tag", null, `Model ${known.model}`)),
     h("p#whose", null,
+      known && view() === "exams" && h("span", null, "Open now:"),
       known && h("b#exam-name", null, subject(known.code, known.exam)),
       known && h("span#exam-facts", null, facts.filter(Boolean).join(" · "))),
     demo.cases.length > 0 &&

@@ -69,6 +69,17 @@ def test_a_stuck_daemon_shows_no_verdict_drops_the_oldest_frames_and_stops_the_c
         until(lambda: made.emulator.driving and made.daemon.status().verdict)
 
 
+def test_a_stall_of_the_daemons_own_is_no_loss_of_signal():
+    with rig(case("none"), fresh_seconds=2) as made, closing(Gate()) as gate:
+        made.daemon.report = gate
+        made.daemon.begin("monitor")
+        until(lambda: made.daemon.counters.verdicts and not made.daemon.status().flowing)
+        assert made.daemon.status().problems == []
+        gate.close()
+        until(lambda: made.daemon.status().verdict)
+        assert made.daemon.status().alarm is None
+
+
 class Gate(Event):
     """Holds up whoever reports to it, as a full pipe does."""
 

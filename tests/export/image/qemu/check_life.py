@@ -79,6 +79,7 @@ def measure(pi, command, done):
 
     def finished():
         status = api(pi, "GET", "status")
+        assert not any("baseline was not taken" in problem for problem in status["problems"]), status
         if status["interrupted"]:
             api(pi, "POST", command)
         return done(status) and status
@@ -89,6 +90,16 @@ def measure(pi, command, done):
 
 def finding(status):
     return status["alarm"] is not None and status["alarm"]["cause"] in FINDINGS
+
+
+def assert_light(pi):
+    """Since this boot, the daemon has compiled nothing and stayed under 256 MB."""
+    log = pi.shell("journalctl --boot --output=cat --unit=stroke-eit")
+    assert "[cache] data loaded" in log
+    assert "IR DUMP" not in log and "[cache] data saved" not in log
+    peak = 1024 * int(pi.shell("grep VmHWM /proc/$(systemctl show -P MainPID stroke-eit)/status").split()[1])
+    print(f"{peak / 1e6:.0f} MB resident at the peak")
+    assert peak < 256e6
 
 
 def stored(pi):
@@ -146,12 +157,7 @@ def test_recordings_on_the_uart_get_the_hosts_verdicts(pi, front_end):
 
 
 def test_the_daemon_compiled_nothing_and_is_under_256_mb(pi):
-    log = pi.shell("journalctl --output=cat --unit=stroke-eit")
-    assert "[cache] data loaded" in log
-    assert "IR DUMP" not in log and "[cache] data saved" not in log
-    peak = 1024 * int(pi.shell("grep VmHWM /proc/$(systemctl show -P MainPID stroke-eit)/status").split()[1])
-    print(f"{peak / 1e6:.0f} MB resident at the peak")
-    assert peak < 256e6
+    assert_light(pi)
 
 
 def test_a_phone_joins_the_access_point_and_reaches_the_page(pi):
@@ -176,7 +182,13 @@ def test_a_power_cut_while_recording_loses_no_reported_verdict_and_keeps_the_ala
     front_end.play(BLEED.reference)
     measure(pi, "baseline", lambda status: status["latest"] and status["latest"]["number"] >= 9)
     front_end.play(BLEED.frames)
-    last = until(lambda: finding(now := api(pi, "GET", "status")) and now["latest"] and now)
+
+    def alarmed():
+        now = api(pi, "GET", "status")
+        assert not now["unconfirmed"] and (now["alarm"] or {}).get("cause") != "shifted", now
+        return finding(now) and now["latest"] and now
+
+    last = until(alarmed)
     print(last["alarm"])
     pi.cut_power()
 
@@ -213,6 +225,11 @@ def test_a_power_cut_while_recording_loses_no_reported_verdict_and_keeps_the_ala
     resumed = measure(pi, "monitor", lambda status: status["latest"])
     assert (resumed["verdict"]["mode"], resumed["latest"]["number"] > len(pi.reported)) == ("change", True)
     api(pi, "POST", "stop")
+
+
+def test_monitoring_and_its_picture_compile_nothing_and_stay_under_256_mb(pi):
+    assert " 200 " in http(pi, "GET", "slices.svg")[0]
+    assert_light(pi)
 
 
 def test_an_unsigned_update_and_a_strangers_are_refused(pi):
