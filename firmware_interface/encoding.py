@@ -8,8 +8,6 @@ from math import inf
 from pathlib import Path
 from typing import IO
 
-from charset_normalizer import from_bytes
-
 from stroke_eit.errors import InputError
 
 CODECS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}
@@ -33,6 +31,10 @@ def open_text(path: Path, judged_bytes: int | None = None) -> Iterator[IO[str]]:
 
 
 def _encoding(opening: bytes, room: int) -> str:
+    if opening.isascii() and b"\0" not in opening:
+        return CODECS["utf_8"]
+    from charset_normalizer import from_bytes  # 2 MB that a device with a plain profile never needs
+
     if len(opening) == room:
         opening = opening.rstrip(bytes(range(128, 256)))  # its last character may be cut in two
     # No threshold: to the library, a table of numbers looks too disorderly to be text.

@@ -85,8 +85,8 @@ class Watch:
 
     def slices(self) -> bytes | None:
         """A PNG of the change, if the model has a head to draw it on."""
-        volume = self.monitor.picture(self.state) if self.outlook else None
-        return None if volume is None else slices_png(volume, labelled=False)
+        volume = self.monitor.picture(state := self.state) if self.outlook else None
+        return None if volume is None else slices_png(volume, labelled=False, pale=not state.memory.finding)
 
     def _elapsed(self, seconds: float) -> float | None:
         return None if self._offset is None else max(seconds - self.seconds, 0.0)

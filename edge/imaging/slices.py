@@ -15,17 +15,18 @@ ROSE, FELL = (190, 20, 30), (20, 80, 190)
 VIEWS = [(2, "from above", "L", "R"), (1, "from behind", "L", "R"), (0, "from the right", "back", "front")]
 
 
-def slices_png(volume: Volume, labelled: bool = True) -> bytes:
+def slices_png(volume: Volume, labelled: bool = True, pale: bool = False) -> bytes:
     """Red where conductivity rose, as in a bleed, and blue where it fell. The patient's left is on the left.
 
     Unless it is `labelled`, it is three square panels on a transparent ground, in the order of `VIEWS`.
+    A picture of no finding should be `pale`, or its drift would pass for one.
     """
     peak, zoom = volume.peak, (PANEL - 50 * labelled) / max(volume.change.shape)
     largest = abs(float(volume.change[peak]))
     sheet = Image.new("RGBA", (len(VIEWS) * PANEL, PANEL + FOOT * labelled), (*PAPER, 255 * labelled))
     for panel, (axis, *_) in enumerate(VIEWS):
         change, brain = (each.take(peak[axis], axis) for each in (volume.change, volume.brain))
-        picture, mask = _coloured(change / max(largest, FAINTEST), brain, zoom)
+        picture, mask = _coloured(change / max(largest, FAINTEST) / (6 if pale else 1), brain, zoom)
         corner = panel * PANEL + (PANEL - picture.width) // 2, (PANEL - picture.height) // 2 + 14 * labelled
         sheet.paste(picture, corner, mask)
     if labelled:

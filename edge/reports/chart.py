@@ -42,6 +42,8 @@ def chart(
     """An SVG of the exam's first so many `seconds`, whose text is legible at `size` pixels."""
     (width, height), span = size, max(seconds, SHORTEST_SECONDS)
     right = width - RIGHT
+    if points and 0 < seconds - points[-1].seconds <= STEP_SECONDS:  # it holds until the next is due
+        points = [*points, replace(points[-1], seconds=seconds)]
     gaps = _gaps(points, events)
     runs = [(cause, thinned(run, span / width)) for cause, run in _runs(points, gaps)]
     marks = list(_marks(events))

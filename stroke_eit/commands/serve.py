@@ -13,6 +13,7 @@ from stroke_eit import options
 from stroke_eit.commands.pair import qr_code
 from stroke_eit.edge.daemon.demo import DemoCases
 from stroke_eit.edge.daemon.exam import OpenExam, Result
+from stroke_eit.edge.daemon.memory import return_freed_memory
 from stroke_eit.edge.daemon.outlet import unblocked_output
 from stroke_eit.edge.daemon.service import Daemon
 from stroke_eit.edge.home import home
@@ -61,6 +62,7 @@ def command(
         raise click.UsageError("--idle waits for the operator's page, so it needs --http")
     if idle and resume:
         raise click.UsageError("--resume passes current at once, so it cannot go with --idle")
+    return_freed_memory()
     device = profile or Profile()
     exam = OpenExam.first(home(), model, runtime, device.subject, weak_side, anatomy)
     if reference:

@@ -13,12 +13,17 @@ from unittest.mock import patch
 from stroke_eit.edge.daemon.exam import OpenExam
 from stroke_eit.edge.daemon.service import Daemon
 from stroke_eit.edge.home import home
+from stroke_eit.edge.imaging.tables import tables_of
+from stroke_eit.edge.scans.disc import measure
 from stroke_eit.edge.store.index import Store
 from stroke_eit.edge.system.pairing import Address
 from stroke_eit.edge.verdicts.bundle import load_bundle
 from stroke_eit.edge.web.app import serving
 from stroke_eit.firmware_interface.emulators import Emulator
+from stroke_eit.firmware_interface.frame import Frame
 from stroke_eit.firmware_interface.profile import Profile
+from stroke_eit.training.simulation.nights.demo import mean_bleed, mean_sleeper, sample_pattern
+from stroke_eit.training.simulation.nights.night import AMPERES
 from tests.firmware_interface.waiting import until
 
 SOAK = bool(os.environ.get("STROKE_EIT_SOAK"))
@@ -36,6 +41,13 @@ def case(expected):
 def heads():
     """The baseline and the later frames of each of the head model's samples that has both."""
     return [(sample.reference, sample.frames) for sample in load_bundle("head").samples if sample.reference]
+
+
+def sudden_bleed(bundle):
+    """A frame of the model's mean head, and one with a bleed of 30 mL on the left. Nothing else changes."""
+    tables, pattern = tables_of(bundle), sample_pattern(bundle)
+    healthy, (change,) = mean_sleeper(tables, pattern).resistance, mean_bleed(tables, pattern, 0).changes
+    return [[Frame(pattern, AMPERES * measure(pattern, z), AMPERES)] for z in (healthy, healthy + change)]
 
 
 @dataclass
@@ -99,7 +111,8 @@ def rig(frames, web=False, profile=None, fresh_seconds=60, model="tank", window=
     """Its patience is long, so that a busy machine does not pass for a front end that has stopped."""
     with ExitStack() as stack:
         stack.enter_context(patch("stroke_eit.edge.daemon.intake.FRESH_SECONDS", fresh_seconds))
-        emulator = stack.enter_context(Emulator(frames, link=home() / "port", **{"rate": 100} | emulation))
+        emulation = {"rate": 40 if web else 100} | emulation
+        emulator = stack.enter_context(Emulator(frames, link=home() / "port", **emulation))
         made, one_run = Rig(None, emulator), stack.enter_context(ExitStack())
 
         def restart(meanwhile=lambda: None):

@@ -53,6 +53,9 @@ def visit(browser, url, size=PHONE, **options):
         page.goto(url)
         try:
             yield page
+        except Exception as error:
+            error.add_note(f"The page showed:\n{page.locator('body').inner_text()}")
+            raise
         finally:
             assert errors == []
         assert [each for each in requests if not each.startswith((url.split("#")[0], "data:"))] == []

@@ -19,12 +19,12 @@ from stroke_eit.export.image.rootfs import SITE
 from stroke_eit.firmware_interface.emulators import Emulator
 from stroke_eit.firmware_interface.files import read
 from stroke_eit.firmware_interface.settings import load_settings
+from tests.edge.daemon.rig import sudden_bleed
 from tests.export.image.qemu.machine import PATIENCE, Machine
 
 MODEL = load_settings(OUT / "boot/device.toml", Settings).model or DEFAULT_MODEL
 BUNDLE = load_bundle(TREE / SITE / f"stroke_eit/edge/models/{MODEL}.bundle")
 RECORDINGS = [sample.frames for sample in BUNDLE.samples if not sample.reference][:3]
-BLEED = next(sample for sample in BUNDLE.samples if sample.reference and sample.expected == "bleed")
 HOME = "/var/lib/stroke-eit"
 NO_WIFI = "No Wi-Fi chip was found."  # QEMU has none
 
@@ -179,9 +179,10 @@ def test_a_phone_joins_the_access_point_and_reaches_the_page(pi):
 
 
 def test_a_power_cut_while_recording_loses_no_reported_verdict_and_keeps_the_alarm(pi, keys, front_end):
-    front_end.play(BLEED.reference)
+    healthy, bleeding = sudden_bleed(BUNDLE)
+    front_end.play(healthy)
     measure(pi, "baseline", lambda status: status["latest"] and status["latest"]["number"] >= 9)
-    front_end.play(BLEED.frames)
+    front_end.play(bleeding)
 
     def alarmed():
         now = api(pi, "GET", "status")
