@@ -10,7 +10,7 @@ TORCH := $(shell grep '^torch==' constraints.txt)
 export ORT_DISABLE_TELEMETRY := 1
 
 .NOTPARALLEL:
-.PHONY: setup demo test packages lint train export ship reproduce bench image image-test flash update
+.PHONY: setup demo test packages lint docs train export ship reproduce bench image image-test flash update
 
 setup: .venv/device.stamp
 
@@ -28,6 +28,9 @@ lint: .venv/dev.stamp
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/docs.stamp
+	$(BIN)/mkdocs build --strict
 
 train: .venv/train.stamp
 	$(BIN)/stroke-eit train $(WITH_MODEL) $(WITH_PROFILE) --size $(SIZE) $(if $(SCHEDULER),--scheduler "$(SCHEDULER)")
@@ -70,7 +73,7 @@ $(BIN)/pip:
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/train.stamp .venv/dev.stamp .venv/bench.stamp: .venv/%.stamp: pyproject.toml constraints.txt .venv/torch.stamp
+.venv/train.stamp .venv/docs.stamp .venv/dev.stamp .venv/bench.stamp: .venv/%.stamp: pyproject.toml constraints.txt .venv/torch.stamp
 	$(INSTALL) --editable '.[$*]'
 	touch $@
 
