@@ -1,6 +1,8 @@
 """The `stroke-eit` command. A subcommand's module loads only when it runs, so `--help` is quick."""
 
+import atexit
 import errno
+import gc
 import os
 import signal
 from collections.abc import Iterator
@@ -14,6 +16,8 @@ from stroke_eit.errors import StrokeEitError, install_command
 
 # Our matrices are small, and on a busy machine BLAS threads that wait for each other cost seconds.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# At exit Python would search all that was imported for garbage, which takes a fifth of a short command.
+atexit.register(gc.freeze)
 
 COMMANDS = {
     "demo": "Stream simulated cases through a serial port to the daemon.",
@@ -62,7 +66,13 @@ class LateGroup(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"stroke_eit.commands.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        gc.disable()  # imports make many objects, and little garbage
+        try:
+            return import_module(f"stroke_eit.commands.{cmd_name}").command
+        finally:
+            gc.enable()
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
