@@ -6,9 +6,10 @@ hooks: [docs/tools/hooks.py]
 watch: [README.md, examples]
 
 theme:
-  name: material
-  font: false  # a web font would be fetched from a third party
-  features: [navigation.sections, navigation.footer, content.code.copy]
+  name: readthedocs
+  highlightjs: false  # it would be fetched from a third party
+  navigation_depth: 2
+extra_css: [site.css]
 
 plugins:
   - search
@@ -17,6 +18,7 @@ plugins:
         python:
           options:
             docstring_style: numpy
+            docstring_options: {warn_unknown_params: false, warn_missing_types: false}  # msgspec makes signatures late
             docstring_section_style: list
             show_root_heading: true
             show_root_full_path: false
@@ -28,9 +30,9 @@ plugins:
             filters: ["!^_"]
 
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight: {noclasses: true}
   - pymdownx.superfences
-  - toc: {permalink: true, toc_depth: 2}
+  - toc: {permalink: true, toc_depth: 3}
 
 validation:
   omitted_files: warn

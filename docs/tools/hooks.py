@@ -67,8 +67,7 @@ def _address(path):
 
 def _listing(path):
     text = "\n".join(sorted(each.name for each in path.glob("[!_]*"))) if path.is_dir() else path.read_text()
-    front = "---\nsearch: {exclude: true}\n---\n"
-    return f"{front}# {path.relative_to(ROOT)}\n\n`````{path.suffix[1:]}\n{text.rstrip()}\n`````\n"
+    return f"# {path.relative_to(ROOT)}\n\n`````{path.suffix[1:]}\n{text.rstrip()}\n`````\n"
 
 
 def _commands(group=main, parent=None):

@@ -1,5 +1,6 @@
 """`make bench`: every `bench_*.py` here has a `run()` that yields results. Name some to run only those."""
 
+import compileall
 import json
 import os
 import sys
@@ -7,42 +8,56 @@ from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import perf_counter
 
 from rich.console import Console
 from rich.table import Table
 from threadpoolctl import threadpool_limits
 
+import stroke_eit
+from tests.benchmarks.timing import JOBS, duration
 
-def duration(seconds):
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
-
-
-def memory(result):
-    return " / ".join(f"{size:.0f}" for size in (result.megabytes, result.baseline_megabytes) if size)
+REPORT = Path("build/bench.json")
+THREADS = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 
 
-names = sys.argv[1:] or sorted(path.stem[6:] for path in Path(__file__).parent.glob("bench_*.py"))
-modules = [import_module(f"tests.benchmarks.bench_{name}") for name in names]
-console, results = Console(width=150), []
-with threadpool_limits(1), TemporaryDirectory() as home:
-    os.environ["STROKE_EIT_HOME"] = home  # never the user's own exams and models
-    for name, module in zip(names, modules, strict=True):
-        console.print(f"timing {name}", style="dim")
-        results += module.run()
+def table(rows):
+    shown = Table("Job", "Ours", "Baseline", "Its time", "Ratio", "MB", "Its MB")
+    for row in rows:
+        ours, theirs = row["seconds"], row["baseline_seconds"]
+        sizes = (f"{row[key]:.0f}" if row[key] else "" for key in ("megabytes", "baseline_megabytes"))
+        shown.add_row(
+            row["name"], duration(ours), row["baseline"], duration(theirs), f"{theirs / ours:.3g}", *sizes
+        )
+    return shown
 
-table = Table("Job", "Ours", "Baseline", "Its time", "Ratio", "MB")
-for result in results:
-    ours, theirs = result.seconds, result.baseline_seconds
-    table.add_row(
-        result.name,
-        duration(ours),
-        result.baseline,
-        duration(theirs),
-        f"{theirs / ours:.3g}x",
-        memory(result),
-    )
-console.print(table)
 
-report = Path("build/bench.json")
-report.parent.mkdir(exist_ok=True)
-report.write_text(json.dumps([asdict(result) for result in results], indent=1))
+def main(names):
+    if unknown := set(names) - set(JOBS):
+        sys.exit(f"there is no benchmark {', '.join(sorted(unknown))}: choose from {', '.join(JOBS)}")
+    for path in Path(stroke_eit.__file__).parent.iterdir():  # as an install does, and has for the baselines
+        (compileall.compile_dir if path.is_dir() else compileall.compile_file)(path, quiet=1)
+    REPORT.parent.mkdir(exist_ok=True)
+    console, rows, failed = Console(width=170), [], []
+    for name in names:
+        start = perf_counter()
+        with TemporaryDirectory() as home:
+            os.environ |= dict.fromkeys(THREADS, "1") | {
+                "STROKE_EIT_HOME": home
+            }  # never the user's own exams
+            try:
+                module = import_module(f"tests.benchmarks.bench_{name}")
+                with threadpool_limits(1):
+                    rows += (asdict(result) | {"group": name} for result in module.run())
+            except Exception:
+                console.print_exception()
+                failed.append(name)
+        REPORT.write_text(json.dumps(rows, indent=1))
+        console.print(f"timed {name} in {perf_counter() - start:.0f} s", style="dim")
+    console.print(table(rows))
+    if failed:
+        sys.exit(f"these benchmarks failed: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or JOBS)

@@ -1,57 +1,89 @@
-"""Commands on small inputs, by the wall clock, beside the imports that they cannot avoid."""
+"""Each command from start to exit beside a plain script, on a usual input and on ten times as much."""
 
-import subprocess
+from itertools import count
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter
+
+import numpy as np
+from scipy.spatial import KDTree
 
 import stroke_eit
-from stroke_eit.edge.verdicts.bundle import SHIPPED, load_bundle
-from tests.benchmarks.processes import command, python
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.training.simulation.head.population import draw_head
+from tests.benchmarks.processes import command, middle, python
 from tests.benchmarks.timing import Result
-from tests.edge.daemon.rig import process
+from tests.tanks import METAL, PLASTIC, tank
 
-ENGINE = "numba, onnxruntime"
-
-
-def run():
-    with TemporaryDirectory() as folder:
-        for model in sorted(path.stem for path in SHIPPED.glob("*.bundle")):
-            file = Path(folder, f"{model}.csv")
-            stroke_eit.write(file, load_bundle(model).samples[0].frames)
-            yield beside(f"classify one CSV, {model}", ["classify", file, "--model", model], ENGINE)
-        yield beside("stroke-eit --help", ["--help"], "click")
-        yield beside("inspect one CSV", ["inspect", file], "numpy")
-        picture = ["plot", file, "--model", model, "--out", Path(folder, "picture.png")]
-        yield beside("plot one CSV", picture, f"{ENGINE}, matplotlib.figure")
-    yield beside("exams", ["exams"], "sqlite3, numpy")
-    yield beside("pair", ["pair", "10.42.0.1:8080"], "click, segno")
-    yield beside("doctor", ["doctor"], ENGINE)
-    yield beside("models", ["models"], ENGINE)
-    yield Result("emulate: start to its port", median(map(emulate, range(3))), *importing(ENGINE))
-    for target in "setup", "demo":
-        yield Result(f"make {target}, once installed", make(target), *importing(ENGINE))
+SCRIPT = "import sys; from tests.benchmarks import plain; getattr(plain, sys.argv[1])(*sys.argv[2:])"
+NEW = count()
+VHED = "loadtxt, textbook VHED"
+FEM = "scikit-fem and splu on our mesh"
 
 
-def importing(modules):
-    return f"import {modules}", median(python(f"import {modules}").wall for _ in range(3))
+def run(sizes=(1, 10), runs=3):
+    with TemporaryDirectory() as name:
+        for rows in zip(*(list(jobs(Path(name), times)) for times in sizes), strict=True):
+            for job, size, ours, script, theirs in rows:
+                one = middle(_fresh, command, [*job.split(), *ours], runs=runs)
+                other = middle(_fresh, python, [SCRIPT, job.split()[0], *theirs], runs=runs)
+                yield Result(
+                    f"{job}, {size}", one.seconds, script, other.seconds, one.megabytes, other.megabytes
+                )
 
 
-def beside(name, arguments, imports):
-    costs = [command(*arguments) for _ in range(4)][1:]
-    return Result(name, median(cost.wall for cost in costs), *importing(imports), costs[0].megabytes)
+def _fresh(job, arguments):
+    """No command replaces a file, so each run writes a new one."""
+    return job(*(str(each).replace("NEW", str(next(NEW))) for each in arguments))
 
 
-def emulate(_):
-    start = perf_counter()
-    with process("emulate") as child:
-        assert child.stdout.readline().startswith("/dev/")
-        return perf_counter() - start
+def jobs(folder, times):
+    """The command, the size, its arguments, and the plain script with its own."""
+    (folder := folder / str(times)).mkdir()
+    mesh, network, labels, out = (
+        _mesh(folder),
+        folder / "net.onnx",
+        write_study(folder, 30 * times),
+        folder / "NEW",
+    )
+    network.write_bytes(load_bundle("tank").files["single.onnx"])
+    metal, before, after, night = (folder / name for name in ("m.csv", "b.csv", "a.csv", "night.seit"))
+    frames = 300 * times
+    stroke_eit.write(metal, tank(METAL, frames))
+    stroke_eit.simulate(before, frames=frames, seed=1)
+    stroke_eit.simulate(after, frames=frames, seed=2, bleed="30@20,10,5")
+    stroke_eit.simulate(night, hours=times, bleed="30@20,10,5")
+
+    size, tanks = f"a CSV of {frames:,} frames", ["--model", "tank"]
+    yield "classify", size, [metal, *tanks], f"{VHED}, onnxruntime", [metal, network]
+    yield "convert", size, [after, f"{out}.mat"], "loadtxt, savemat", [after, f"{out}.mat"]
+    yield "inspect --plot", size, [f"{out}.png", after], "loadtxt, four plots", [after, f"{out}.png"]
+    ours = [after, "--reference", before, "--out", f"{out}.nii.gz"]
+    yield "reconstruct", size, ours, f"{FEM}, Tikhonov", [mesh, after, before, f"{out}.nii.gz"]
+    ours = [f"{out}.seit", "--frames", frames, "--bleed", "30@20,10,5"]
+    yield "simulate", f"{frames:,} frames", ours, FEM, [mesh, frames, f"{out}.npy"]
+    yield "monitor", f"{times} h of the belt", [night], f"{FEM}, a matched filter", [mesh, night]
+    heads = 20 * times
+    yield "design", f"{heads} heads", ["head", "--heads", heads], f"{FEM}, no proposal", [mesh, heads]
+    size = f"{30 * times} recordings"
+    yield "features", size, [labels, *tanks, "--out", f"{out}.npz"], VHED, [labels, f"{out}.npz"]
+    yield "evaluate", size, [labels, *tanks], f"{VHED}, onnxruntime, scikit-learn", [labels, network]
 
 
-def make(target):
-    line = ["make", "--assume-old=.venv/device.stamp", target]
-    start = perf_counter()
-    subprocess.run(line, check=True, capture_output=True)
-    return perf_counter() - start
+def _mesh(folder):
+    head = draw_head(0)
+    points, places = head.mesh.points, head.belt()
+    sigma, electrodes = head.solve(places, head.conductivity()).sigma, KDTree(points).query(places)[1]
+    np.savez(
+        folder / "mesh.npz", points=points, tets=head.mesh.topology.tets, sigma=sigma, electrodes=electrodes
+    )
+    return folder / "mesh.npz"
+
+
+def write_study(folder, recordings):
+    rows = ["file,label,subject"]
+    for number in range(recordings):
+        label, sigma = [("none", None), ("ischemia", PLASTIC), ("bleed", METAL)][number % 3]
+        stroke_eit.write(folder / f"{number}.csv", tank(sigma, 8, seed=number))
+        rows.append(f"{number}.csv,{label},{number}")
+    (folder / "labels.csv").write_text("\n".join(rows))
+    return folder / "labels.csv"

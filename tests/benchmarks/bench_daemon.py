@@ -55,7 +55,7 @@ def warm_start(model):
                 ours.append(perf_counter() - start)
                 megabytes = resident_megabytes(child)
             start = perf_counter()
-            subprocess.run([sys.executable, "-c", "import edge, numba, onnxruntime"], check=True)
+            subprocess.run([sys.executable, "-c", "import numba, onnxruntime"], check=True)
             imports.append(perf_counter() - start)
     name = f"serve --model {model}: start to first verdict"
     return Result(name, median(ours[1:]), "importing numba and onnxruntime", median(imports[1:]), megabytes)

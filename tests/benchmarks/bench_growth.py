@@ -11,11 +11,12 @@ import psutil
 import stroke_eit
 from stroke_eit.edge.daemon.intake import WINDOW
 from stroke_eit.firmware_interface.emulators import Emulator
+from tests.benchmarks.bench_commands import write_study
 from tests.benchmarks.processes import Cost, command, python
 from tests.benchmarks.timing import Result
 from tests.edge.daemon.rig import page_url, serve
 from tests.edge.store.exams import judge, open_exam
-from tests.tanks import METAL, PLASTIC, tank
+from tests.tanks import METAL, tank
 
 TANK = "--model", "tank"
 
@@ -45,7 +46,7 @@ def frames(count):
 
 
 def recordings(folder, times):
-    long, table = folder / "long.seit", folder / "table.csv"
+    long, table = folder / "long.seit", folder / "short.seit"
     stroke_eit.write(long, frames(10_000 * times))
     stroke_eit.write(table, frames(300 * times))
     size = "10,000 frames"
@@ -61,9 +62,7 @@ def recordings(folder, times):
         arguments = folder / "recorded.seit", "--port", emulator.port, "--frames", 10_000 * times
         yield ("record", size), command("record", *arguments)
     size = "300 frames"
-    yield ("classify a CSV", size), command("classify", table, *TANK)
-    yield ("convert from CSV", size), command("convert", table, folder / "table.seit")
-    yield ("convert to CSV", size), command("convert", folder / "table.seit", folder / "again.csv")
+    yield ("convert to CSV", size), command("convert", table, folder / "again.csv")
 
 
 def exams(folder, times):
@@ -86,12 +85,6 @@ def exams(folder, times):
 
 
 def lists(folder, times):
-    rows, size = ["file,label,subject"], "60 recordings"
-    for number in range(60 * times):
-        label, sigma = [("none", None), ("ischemia", PLASTIC), ("bleed", METAL)][number % 3]
-        stroke_eit.write(folder / f"{number}.csv", tank(sigma, WINDOW, seed=number))
-        rows.append(f"{number}.csv,{label},{number}")
-    (labels := folder / "labels.csv").write_text("\n".join(rows))
-    yield ("evaluate", size), command("evaluate", labels, *TANK)
+    labels = write_study(folder, 60 * times)
     for job in "calibrate", "finetune":
-        yield (job, size), command(job, labels, *TANK, "--out", folder / f"{job}.bundle")
+        yield (job, "60 recordings"), command(job, labels, *TANK, "--out", folder / f"{job}.bundle")

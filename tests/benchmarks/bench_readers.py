@@ -1,6 +1,5 @@
 """Each reader on a usual file and on ten times as much, and how soon it refuses what is past its limit."""
 
-import resource
 import shutil
 import tracemalloc
 from collections import deque
@@ -17,6 +16,7 @@ from stroke_eit.errors import InputError
 from stroke_eit.firmware_interface.files import read, write
 from stroke_eit.firmware_interface.profile import Profile
 from tests.benchmarks.bench_files import noisy
+from tests.benchmarks.processes import children_seconds
 from tests.benchmarks.timing import Result
 from tests.firmware_interface import vendor_files
 from tests.firmware_interface.subjects import disc
@@ -73,7 +73,7 @@ FORMATS = {  # the usual count of frames, and what saves them
 
 def processor_seconds():
     """With those of the child that reads a MATLAB file."""
-    return process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    return process_time() + children_seconds()
 
 
 def cost(job):

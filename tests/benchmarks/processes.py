@@ -1,6 +1,6 @@
 """Programs timed from start to exit, with their peak memory."""
 
-import os
+import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -22,12 +22,16 @@ class Cost(NamedTuple):
     megabytes: float
 
 
+def children_seconds():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def python(code, *arguments, **options):
     with NamedTemporaryFile() as status:
         line = [sys.executable, "-c", REPORT_PEAK.format(status.name) + code, *map(str, arguments)]
-        start, before = perf_counter(), sum(os.times()[2:4])
+        start, before = perf_counter(), children_seconds()
         child = subprocess.run(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options)
-        wall, seconds = perf_counter() - start, sum(os.times()[2:4]) - before
+        wall, seconds = perf_counter() - start, children_seconds() - before
         assert child.returncode == 0, child.stderr
         kilobytes = float(Path(status.name).read_text().split("VmHWM:")[1].split()[0])
     return Cost(wall, seconds, kilobytes * 1024 / 1e6)
@@ -35,3 +39,8 @@ def python(code, *arguments, **options):
 
 def command(*arguments, **options):
     return python(COMMAND, *arguments, **options)
+
+
+def middle(job, *arguments, runs=3):
+    """The cost of the median run, which is not the one that filled the caches."""
+    return sorted((job(*arguments) for _ in range(runs)), key=lambda cost: cost.seconds)[runs // 2]

@@ -1,8 +1,11 @@
 """Time our code and a baseline in turn, so that both meet the same machine."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median
 from time import process_time
+
+JOBS = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
 
 
 @dataclass
@@ -13,6 +16,10 @@ class Result:
     baseline_seconds: float
     megabytes: float | None = None
     baseline_megabytes: float | None = None
+
+
+def duration(seconds):
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
 
 
 def compare(name, ours, baseline_name, baseline, inputs, rounds=10):
