@@ -1,22 +1,27 @@
 """Cutting a stream into steady stretches, each of which is averaged and judged alone."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
 
-from stroke_eit.arrays import Reals
+from stroke_eit.arrays import Indices, Reals
+from stroke_eit.edge.kernel import kernel
 from stroke_eit.edge.scans.channels import Channels
 from stroke_eit.edge.scans.faults import Limits
 from stroke_eit.edge.scans.reciprocity import reciprocity, rms
 from stroke_eit.firmware_interface.frame import Frame
+from stroke_eit.firmware_interface.pattern import Pattern
 
 LONGEST = 32  # frames; so a late change is never diluted by a long recording, and memory is bounded
 PASSING = 2  # frames; a disturbance this short, after which all is as it was, may be a glitch
 FROZEN = 3  # frames; real noise never repeats this often
 SAME = 2.0  # frames of one steady state lie within this many times the noise of their difference
 NEGLIGIBLE = 1e-5  # of the rms
+PROBES = 64  # channels; they give a frame's noise to within a sixth
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,32 +80,52 @@ def _split(block: list[Frame], channels: Channels, limits: Limits) -> Iterator[S
     ohms = channels.take(recorded)
     if np.isnan(ohms.sum()):  # channels that are always missing say nothing about change
         ohms[:, np.isnan(ohms).all(axis=0)] = 0
-    steps = np.diff(ohms, axis=0)
+    steps = ohms[1:] - ohms[:-1]
     sampled = steps[:: 1 + len(steps) // 8]
     # A true change is reciprocal, so it does not count as noise.
-    fit = reciprocity(channels.pattern)
-    noise = _spread(fit.residual(sampled)) * fit.noise_per_residual
+    probes, to_noise = _noise_probes(channels.pattern)
     size = _spread(ohms[:: 1 + len(ohms) // 3])
-    tolerance = np.fmax(SAME * noise, NEGLIGIBLE * size)
-    movement = _spread(sampled) if len(block) > 4 else 0.0
+    tolerance = float(np.fmax(SAME * _spread(sampled @ to_noise), NEGLIGIBLE * size))
+    movement = _spread(sampled.take(probes, axis=1)) if len(block) > 4 else 0.0
 
     start = 0
     while start < len(block):
-        alike = rms(ohms[start + 1 :] - ohms[start]) <= tolerance
-        end = len(block) if alike.all() else start + 1 + int(alike.argmin())
-        fault = ""
-        if movement > np.hypot(tolerance, limits.max_movement * size):
+        end, fault = _end_of_run(ohms, start, tolerance), ""
+        if movement > math.hypot(tolerance, limits.max_movement * size):
             fault = f"too much movement ({movement / size:.0%} a frame): keep the belt and the leads still"
-        elif end - start >= FROZEN and not steps[end - FROZEN : end - 1].any():
+        elif end - start >= FROZEN and not np.count_nonzero(steps[end - FROZEN : end - 1]):
             fault = "the stream is frozen: the same frame repeats exactly. Restart the front end"
-        yield Stretch(end - start, recorded[start:end].mean(axis=0), amperes, stated, tolerance, fault)
+        mean = np.add.reduce(recorded[start:end]) / (end - start)
+        yield Stretch(end - start, mean, amperes, stated, tolerance, fault)
         start = end
+
+
+@lru_cache(8)
+def _noise_probes(pattern: Pattern) -> tuple[Indices, Reals]:
+    """Some channels from all over the pattern, and the matrix that takes a frame to its noise on them."""
+    probes, fit = np.random.default_rng(0).permutation(pattern.channels)[:PROBES], reciprocity(pattern)
+    unit = np.equal.outer(probes, range(pattern.channels)).astype(float)
+    return probes, fit.noise_per_residual * fit.residual(unit).T
 
 
 def _spread(rows: Reals) -> np.float64:
     """The rms of a typical row. Medians keep a loose electrode or a bad frame from raising it."""
-    medians = np.sort(np.abs(rows))[:, rows.shape[1] // 2]
-    return np.sort(medians)[(len(rows) - 1) // 2] / 0.6745  # the median of |x| for a standard normal x
+    sizes, middle, row = np.abs(rows), rows.shape[1] // 2, (len(rows) - 1) // 2
+    sizes.partition(middle)
+    (medians := sizes[:, middle]).partition(row)
+    return medians[row] / 0.6745  # the median of |x| for a standard normal x
+
+
+@kernel
+def _end_of_run(ohms: Reals, start: int, tolerance: float) -> int:
+    """The first row after `start` that differs from it by more than this rms."""
+    for end in range(start + 1, len(ohms)):
+        total = 0.0
+        for channel in range(ohms.shape[1]):
+            total += (ohms[end, channel] - ohms[start, channel]) ** 2
+        if not total <= tolerance**2 * ohms.shape[1]:
+            return end
+    return len(ohms)
 
 
 def _alike(before: Stretch, after: Stretch, channels: Channels) -> bool:
