@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 from stroke_eit.arrays import Reals
 from stroke_eit.firmware_interface.pattern import Pattern
@@ -20,13 +21,15 @@ from stroke_eit.inspection.survey import (
 
 INK, FAINT, FAULT, SECOND = "#0b4a8a", "0.6", "#c0271a", "#d98a00"
 PANELS: Any = [["channels", "time", "frequency"], ["noise", "reciprocity", "head"], ["health"] * 3]
+MARGINS = {"left": 0.075, "right": 0.92, "bottom": 0.05, "top": 0.93, "wspace": 0.36, "hspace": 0.34}
+"""Fixed, since a layout engine would draw everything three times."""
 MAX_CURVES = 300
 DOTS: dict[str, Any] = {"linestyle": "", "marker": ".", "markersize": 3, "rasterized": True}
 
 
 def figure(course: Course, title: str) -> Figure:
-    drawn = Figure((13, 10), layout="constrained")
-    axes = drawn.subplot_mosaic(PANELS, height_ratios=[1, 1, 0.8])
+    drawn = Figure((13, 10))
+    axes = drawn.subplot_mosaic(PANELS, height_ratios=[1, 1, 0.8], gridspec_kw=MARGINS)
     drawn.suptitle(title, fontweight="bold", parse_math=False)
     fits = reciprocal_fits(course)
     health, unit = (
@@ -40,7 +43,19 @@ def figure(course: Course, title: str) -> Figure:
     _reciprocity(axes["reciprocity"], fits, unit)
     _head(axes["head"], course.pattern, health)
     _health(axes["health"], course.pattern, health)
+    for each in axes.values():
+        _plain_logarithms(each)
     return drawn
+
+
+def _plain_logarithms(axes: Axes) -> None:
+    """Matplotlib's own labels are typeset as formulas, which is slow, and they crowd a short axis."""
+    for axis in axes.xaxis, axes.yaxis:
+        if axis.get_scale() == "log":
+            decades = np.ptp(np.log10(axis.get_view_interval()))
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2 else (1,)))
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_locator(NullLocator())
 
 
 def _absent(axes: Axes, title: str, reason: str) -> None:
