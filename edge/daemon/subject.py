@@ -25,6 +25,8 @@ class Impression(NamedTuple):
     ohms: Reals
     unrest: float
     """The change between the first half of the frames and the second."""
+    ending: "Impression | None" = None
+    """That of the last two frames alone, which a change of subject among the earlier ones cannot blur."""
 
     @classmethod
     def of(cls, frames: Sequence[Frame]) -> "Impression":
@@ -32,7 +34,8 @@ class Impression(NamedTuple):
             ohms = np.array([frame.ohms for frame in frames])
             half = max(len(ohms) // 2, 1)
             unrest = _change(ohms[:half].mean(axis=0), ohms[-half:].mean(axis=0))
-            return cls(frames[0].pattern, np.median(ohms, axis=0), unrest)
+            ending = cls.of(frames[-2:]) if len(frames) > 2 else None
+            return cls(frames[0].pattern, np.median(ohms, axis=0), unrest, ending)
 
     def change(self, later: "Impression") -> float:
         """Zero where they cannot be compared."""
@@ -40,7 +43,7 @@ class Impression(NamedTuple):
 
     def differs(self, later: "Impression", least: float) -> bool:
         """By more than `least`, and by more than noise or movement explains."""
-        return self.change(later) > max(least, 3 * self.unrest, 3 * later.unrest)
+        return self.change(later) > max(least, 3 * later.unrest)
 
 
 class Subject:
@@ -73,7 +76,8 @@ class Subject:
             return False
         if self._trusted.change(seen) < OFF:
             self._off_since = None
-            self.doubted = self._head and self._trusted.differs(seen, ANOTHER_HEAD)
+            views = filter(None, [seen, seen.ending])
+            self.doubted = self._head and any(self._trusted.differs(each, ANOTHER_HEAD) for each in views)
         elif self._off_since is None:
             self._off_since = seconds
         else:

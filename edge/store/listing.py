@@ -21,6 +21,7 @@ TABLES = (
     "retired (id INTEGER PRIMARY KEY)",  # the numbers of deleted exams, which are not given again
 )
 BUSY_SECONDS = 0.2
+NEWEST, BATCH = 3, 100
 
 
 class Listing:
@@ -76,6 +77,17 @@ class Listing:
                     if _has(_words(exam), wanted):
                         found.append(exam)
         return found
+
+    def catch_up(self) -> None:
+        """Count the newest exams and those that were never listed, so that no search has to."""
+        with faults(self._exams):
+            known = {number for (number,) in self._database.execute("SELECT id FROM summaries")}
+            present = numbers(self._exams)
+            due = sorted({*present[-NEWEST:], *set(present) - known}, reverse=True)
+            for start in range(0, len(due), BATCH):
+                with self._transaction(needed=False):
+                    for number in due[start : start + BATCH]:
+                        self._readable(number)
 
     def remove(self, number: int) -> None:
         with faults(self._exams):

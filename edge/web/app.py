@@ -5,7 +5,7 @@ import os
 import socket
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Thread
 
 import msgspec
@@ -17,6 +17,8 @@ from starlette.types import ASGIApp
 
 from stroke_eit.edge.daemon.demo import DemoCases
 from stroke_eit.edge.daemon.service import Daemon
+from stroke_eit.edge.store.faults import StoreError
+from stroke_eit.edge.store.index import Store
 from stroke_eit.edge.system.pairing import Address, device_secret
 from stroke_eit.edge.web.archive import ArchiveApi
 from stroke_eit.edge.web.endpoint import Endpoint, json_response, openapi
@@ -25,6 +27,7 @@ from stroke_eit.edge.web.live import LiveApi
 from stroke_eit.errors import InputError, StrokeEitError
 
 MAX_CONNECTIONS = 200
+INDEX_SECONDS = 60.0
 
 
 class Choice(msgspec.Struct, forbid_unknown_fields=True):
@@ -94,12 +97,20 @@ def serving(daemon: Daemon, address: Address, demo_cases: DemoCases | None = Non
         server = uvicorn.Server(config)
         thread = Thread(target=server.run, args=[[listener]], name="web", daemon=True)
         thread.start()
+        Thread(target=_keep_index, args=[daemon], name="index", daemon=True).start()
         try:
             yield address._replace(port=listener.getsockname()[1])
         finally:
             daemon.stopping.set()
             server.should_exit = True
             thread.join(3)
+
+
+def _keep_index(daemon: Daemon) -> None:
+    """A little at a time, so that a day's verdicts are not all counted when someone opens the exam."""
+    while not daemon.stopping.wait(INDEX_SECONDS):
+        with suppress(StoreError), Store(daemon.home) as store:  # whoever lists the exams is told
+            store.listing.catch_up()
 
 
 def _listener(address: Address) -> socket.socket:

@@ -133,7 +133,9 @@ def test_through_kills_and_a_failed_start_no_alarm_is_lost_and_the_night_reads_a
                     assert_nothing_is_lost(api.get("status").json())
                 first = min(round(rate * (reached() + 20)), len(night) - 16) if index else 0
                 emulator.play(night[first : max(stop, first) + 40])
+                due = emulator.sent + stop - first
                 api.post("monitor" if index else "baseline")
+                until(lambda due=due: emulator.sent >= due)
                 until(lambda stop=stop: sleep(0.1) or reached() >= night[stop].seconds)
                 if (alarm := api.get("status").json()["alarm"]) and alarm["cause"] in FINDINGS:
                     seen[alarm["number"]] = alarm["message"]
@@ -162,3 +164,10 @@ def test_through_kills_and_a_failed_start_no_alarm_is_lost_and_the_night_reads_a
     assert ours[-1][0] == theirs[-1][0] == "bleed"
     assert ours[0][1] == pytest.approx(theirs[0][1], abs=600)
     assert found[-1].volume_ml == pytest.approx(expected[-1].volume_ml, rel=0.3)
+
+    slack, gaps = 40 + 16 / rate, [night[stop].seconds for stop in stops]
+    ours = [night_time(stored().entries.at(e.seconds)) for e in stored().events if e.event == "movement"]
+    theirs = [e.seconds for e in unbroken if e.event == "movement"]
+    print(f"movements: {len(ours)} restarted, {len(theirs)} unbroken")
+    for one, other in (ours, theirs), (theirs, ours):
+        assert all(min(abs(time - each) for each in other + gaps) < slack for time in one)

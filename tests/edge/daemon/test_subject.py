@@ -25,6 +25,17 @@ def test_another_head_is_doubted_and_the_same_one_with_a_lesion_is_not():
     assert not any(doubts(measured(before), measured(after, 1)) for before, after in heads())
 
 
+@pytest.mark.parametrize("first", range(1, 8))
+def test_a_swap_within_a_window_is_doubted_by_the_next_at_the_latest(first):
+    one, other = (measured(before) for before, _ in heads()[:2])
+    subject, mixed = Subject(head=True), Impression.of(one[:first] + other[first:])
+    subject.trust(Impression.of(one))
+    assert subject.moved(mixed, 0) == (first < 7)
+    subject.trust(mixed)
+    subject.moved(Impression.of(other), 1)
+    assert subject.doubted
+
+
 @pytest.mark.parametrize("count", [2, 8])
 def test_movement_and_a_few_loose_electrodes_raise_no_doubt(count):
     frame, random = heads()[0][0][0], np.random.default_rng(0)

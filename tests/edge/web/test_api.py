@@ -1,5 +1,7 @@
 import json
 import socket
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,10 +11,13 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from stroke_eit.edge.daemon.status import Status
+from stroke_eit.edge.home import home
 from stroke_eit.edge.system.pairing import Address
+from stroke_eit.edge.web import app
 from stroke_eit.edge.web.app import serving
 from stroke_eit.errors import InputError
 from tests.edge.daemon.rig import case, rig
+from tests.edge.store.exams import copies, stored_exam
 from tests.firmware_interface.waiting import until
 
 
@@ -82,6 +87,33 @@ def test_exams_are_listed_noted_replayed_exported_and_deleted(made):
     assert http.delete("/api/exams/2").status_code == 409
     assert http.delete("/api/exams/1").is_success
     assert http.get("/api/exams/1").status_code == 404
+
+
+def test_exams_are_indexed_before_anyone_asks(monkeypatch):
+    stored_exam()
+    copies(4)
+    monkeypatch.setattr(app, "INDEX_SECONDS", 0.05)
+    with closing(sqlite3.connect(home() / "exams/index.sqlite")) as index, rig(case("none"), web=True):
+        until(lambda: index.execute("SELECT count(*) FROM summaries").fetchall() == [(5,)])
+
+
+def test_the_status_keeps_every_field_of_the_first_release(made):
+    made.http.post("/api/monitor")
+    made.alarm("bleed")
+    until(lambda: made.daemon.status().latest)
+    status = made.http.get("/api/status").json()
+    for part, fields in [
+        (status, "verdict activity progress window connected flowing problems model emulated exam"),
+        (status, "weak_side baseline"),
+        (status["alarm"], "cause message number"),
+        (status["latest"], "number kind wording age_seconds latency_seconds"),
+        (status["electrodes"][0], "number position state"),
+        (status["counters"], "frames damaged_frames lost_frames dropped_frames leftover_frames"),
+        (status["counters"], "connections verdicts unstored_verdicts"),
+    ]:
+        assert set(fields.split()) <= part.keys()
+    assert made.http.post(f"/api/alarms/{status['alarm']['number']}/acknowledge").json()["alarm"] is None
+    assert made.http.post("/api/stop").json()["activity"] == "idle"
 
 
 def test_bad_requests_get_a_reason(made):

@@ -11,7 +11,8 @@ from stroke_eit.edge.store.replay import entry_frames
 from tests.edge.daemon.rig import SOAK, heads, rig, stored, stored_exams
 from tests.edge.web.browser import visit
 
-STEPS = 400 if SOAK else 45
+STEPS = ["tap"] * 16 + ["move"] * 5 + ["new exam"] * 3 + ["cable", "reload", "restart"] * 2
+ROUNDS = 12 if SOAK else 1
 # The screen as it is drawn, whenever it shows a scan's verdict.
 SPY = """new MutationObserver(() => {
   const text = (part) => document.querySelector(part)?.textContent ?? "";
@@ -26,7 +27,7 @@ def test_no_verdict_is_stored_or_shown_under_the_wrong_exam(browser):
         dict(zip("ABC", (pair[0] for pair in heads()), strict=False)),
         set(),
     )
-    with rig(subjects["A"], web=True, model="head", rate=50) as made, visit(browser, made.url) as page:
+    with rig(subjects["A"], web=True, model="head") as made, visit(browser, made.url) as page:
         page.expose_function("report", lambda name, bleed: shown.add((name, bleed)))
         page.add_init_script(SPY)
         page.reload()
@@ -38,30 +39,32 @@ def test_no_verdict_is_stored_or_shown_under_the_wrong_exam(browser):
                     chance.randrange(2) * (selector == "nav a")
                 ).click(timeout=700)
 
+        def pull_or_plug():
+            made.emulator.unplug() if plugged else made.emulator.plug()
+            return not plugged
+
         def new_exam():
             page.keyboard.press("Escape")
             page.locator("#new-exam").click()
             page.locator("[name=code]").fill(wearer)
             while page.locator("dialog").is_visible():
                 tap("dialog .alarm button" if page.locator("dialog .alarm").count() else "dialog .primary")
-            while not made.daemon.exam.recorder.exam and plugged:  # the exam meets its subject
+            while not made.daemon.exam.recorder.exam:  # the exam meets its subject
                 tap("#scan")
                 page.wait_for_timeout(300)
 
         new_exam()
-        for _ in range(STEPS):
-            step = chance.choices(
-                ["tap", "move", "new exam", "cable", "reload", "restart"], [12, 3, 3, 2, 1, 1]
-            )[0]
+        for step in chance.sample(STEPS * ROUNDS, len(STEPS) * ROUNDS):
             if step == "tap":
                 tap("dialog .primary" if page.locator("dialog").is_visible() else chance.choice(TAPS))
             elif step == "move":
                 made.emulator.play(subjects[wearer := chance.choice("ABC")])
-            elif step == "new exam" and plugged:
+            elif step == "new exam":
+                if not plugged:
+                    plugged = pull_or_plug()
                 new_exam()
-            elif step == "cable" or not plugged:
-                made.emulator.unplug() if plugged else made.emulator.plug()
-                plugged = not plugged
+            elif step == "cable":
+                plugged = pull_or_plug()
             elif step == "reload":
                 page.reload()
             else:
