@@ -108,14 +108,13 @@ class Acquisition:
         exam, seen = self.exam, Impression.of(frames)
         self._announced.discard("no_frames")
         self._look_at_subject(seen, arrived)
-        verdict = exam.classify(frames) if self.activity != "baseline" else None
-        sound = verdict is None or verdict.verdict != "bad_signal"
-        if self.held and sound:
+        if self.held:
             self._hold(frames)
-        elif verdict is None:
+        elif self.activity == "baseline":
             self._take_baseline(frames, seen, arrived)
         else:
-            if sound:
+            verdict = exam.classify(frames)
+            if verdict.verdict != "bad_signal":
                 exam.subject.trust(seen)
             if self.watching:
                 self._monitor(verdict, frames, arrived)

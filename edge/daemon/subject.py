@@ -34,7 +34,7 @@ class Impression(NamedTuple):
             ohms = np.array([frame.ohms for frame in frames])
             half = max(len(ohms) // 2, 1)
             unrest = _change(ohms[:half].mean(axis=0), ohms[-half:].mean(axis=0))
-            ending = cls.of(frames[-2:]) if len(frames) > 2 else None
+            ending = cls.of([frames[-2], frames[-1]]) if len(frames) > 2 else None
             return cls(frames[0].pattern, np.median(ohms, axis=0), unrest, ending)
 
     def change(self, later: "Impression") -> float:
