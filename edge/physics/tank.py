@@ -44,7 +44,7 @@ class TankBody(Tolerances, frozen=True, kw_only=True, tag="tank"):
     """A disturbance is the cause if it explains this share of the signal, and as much as any one object."""
     head: PopulationBody | None = None
     """A head looks much like a lined tank, so only a model of each can tell them apart."""
-    head_misfit: tuple[float, float] = (1.3, 0.8)
+    head_misfit: tuple[float, float] = (1.5, 1.1)
     """The data are a head's if its misfit is below the first, and below the second times a tank's."""
 
     def check(self, pattern: Pattern) -> "TankCheck":
