@@ -5,6 +5,7 @@ placed among a population's, which also predicts how this head's channels move w
 change, in time or with frequency, is then split between those tissues, the electrodes and a lesion.
 """
 
+import math
 from functools import cached_property
 from typing import ClassVar
 
@@ -12,7 +13,7 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stroke_eit.arrays import Reals, Singles
+from stroke_eit.arrays import Indices, Reals, Singles
 from stroke_eit.edge.features.base import Features
 from stroke_eit.edge.features.dn import DnPrior, dn_fit, dn_matrices
 from stroke_eit.edge.features.observer import Observer
@@ -85,9 +86,14 @@ class HeadFeatures(msgspec.Struct, frozen=True, kw_only=True, tag="head", dict=T
 
     def terms(self, axes: Singles) -> Singles:
         """From a head's `fitted_axes` to what its slopes are linear in."""
-        i, j = np.triu_indices(self.squared_axes)
-        bounded = axes.clip(-5, 5)
-        return np.column_stack([np.ones(len(axes), np.float32), bounded, bounded[:, i] * bounded[:, j]])
+        i, j = self._products
+        bounded = np.minimum(np.maximum(axes, -5), 5)
+        squared = bounded.take(i, axis=1) * bounded.take(j, axis=1)
+        return np.concatenate([np.ones((len(axes), 1), np.float32), bounded, squared], axis=1)
+
+    @cached_property
+    def _products(self) -> tuple[Indices, ...]:
+        return np.triu_indices(self.squared_axes)
 
     def estimates(self, mode: Mode) -> int:
         """How many times the features give the lesion's axes."""
@@ -177,7 +183,7 @@ class HeadExtractor:
         hidden = measured < self._noise_at(settings.decibels[1] + 5)
         noise = np.where(hidden, np.float32(self._noise_at(settings.assumed_db)), measured)
         found, misfit = self._head.estimate(along - self._mean, noise)
-        lesion, axes = np.split(found, [self._lesion_axes], axis=1)
+        lesion, axes = found[:, : self._lesion_axes], found[:, self._lesion_axes :]
         estimates, misfits, tissues = [lesion], [misfit], []
         if difference is not None:
             terms, rows, noise = settings.terms(axes), *self._without_gains(difference, axes)
@@ -187,19 +193,19 @@ class HeadExtractor:
             estimates = [found for found, _, _ in each] + estimates * alone
             misfits = [misfit for _, misfit, _ in each] + misfits * alone
             tissues = [each[0][2][:, :-1], growth[:, None] * alone]
-            noise, hidden = noise / 2**0.5, np.zeros_like(hidden)
+            noise, hidden = noise / 2**0.5, np.zeros(len(ohms), bool)
         snr_db = -20 * np.log10(noise / self._unit, dtype=float)
         context = np.empty((len(ohms), 3))
         context[:, 0], context[:, 1:] = (
-            snr_db.clip(*settings.decibels),
-            (np.log(space.size / self._unit), self._lost),
+            np.minimum(np.maximum(snr_db, settings.decibels[0]), settings.decibels[1]),
+            (math.log(space.size / self._unit), self._lost),
         )
         coefficients = (
             self._vhed(estimates[0]) if vhed and settings.ring else np.zeros((len(ohms), settings.vhed))
         )
         blocks = (
             *estimates,
-            np.transpose(misfits),
+            *(each[:, None] for each in misfits),
             *tissues,
             axes[:, : settings.shown_axes],
             context,
@@ -207,23 +213,25 @@ class HeadExtractor:
         )
         # A bleed may change a frame by less than drift does, so no change is too small to be judged.
         return Features(
-            np.hstack(blocks, dtype=np.float32), np.where(hidden, np.nan, snr_db), np.ones(len(ohms))
+            np.concatenate(blocks, axis=1, dtype=np.float32),
+            np.where(hidden, np.nan, snr_db),
+            np.ones(len(ohms)),
         )
 
     def _reduced(
         self, ohms: Reals, baseline: Reals | None, hz: Reals
     ) -> tuple[Singles, Singles | None, Singles]:
         """From all frequencies: a scan at the mean's size, the mode's difference, and that in log size."""
-        scan, sizes = self._scaled(ohms)
+        (scan, sizes), mean = self._scaled(ohms), np.full(len(hz), 1 / len(hz), np.float32)
         if baseline is not None:
             before, sizes_before = self._scaled(baseline)
-            return before.mean(axis=1), (scan - before).mean(axis=1), (sizes - sizes_before).mean(axis=1)
+            return mean @ before, mean @ (scan - before), (sizes - sizes_before) @ mean
         if self._mode == "single":
-            return scan.mean(axis=1), None, sizes[:, 0]
+            return mean @ scan, None, sizes[:, 0]
         known, lowness = self._settings.spectrum
         x = np.interp(np.log(hz), np.log(known), lowness)
         slope = ((x - x.mean()) / np.sum((x - x.mean()) ** 2)).astype(np.float32)
-        return scan.mean(axis=1), slope @ (scan - scan[:, :1]), sizes @ slope
+        return mean @ scan, slope @ (scan - scan[:, :1]), sizes @ slope
 
     def _scaled(self, ohms: Reals) -> tuple[Singles, Singles]:
         kept = ohms.take(self._space.kept, axis=2).astype(np.float32)
@@ -240,12 +248,13 @@ class HeadExtractor:
         space, noise = self._space, self._noise_at(60)
         gains = self._settings.gain_doubt * space.errors[:, 0]
         loose = 0.01 * passive @ passive.T + gains @ gains.T + noise**2 * np.eye(len(gains))
-        return (self._settings.gain_doubt * space.basis @ np.linalg.solve(loose, gains)).astype(np.float32)
+        finder = self._settings.gain_doubt * space.basis @ np.linalg.solve(loose, gains)
+        return np.pad(finder, ((0, 0), (0, 1))).astype(np.float32)  # a reference's gain is not sought
 
     def _without_gains(self, difference: Singles, axes: Singles) -> tuple[Singles, Singles]:
         """Coordinates and noise, once gains act on the mean head's potentials and not on this head's."""
         pattern, (plus, minus) = self._space.pattern, axes @ self._potentials
-        gains = np.pad(difference @ self._finder, ((0, 0), (0, 1)))
+        gains = difference @ self._finder
         own = plus * gains.take(pattern.plus, axis=1) - minus * gains.take(pattern.minus, axis=1)
         rows, noise = self._space.of(difference - own)
         # Data that were made reciprocal, or have no channel to spare, still show their noise here.

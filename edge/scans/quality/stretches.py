@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from stroke_eit.arrays import Indices, Reals
+from stroke_eit.arrays import Floats, Indices, Reals, Singles
 from stroke_eit.edge.kernel import kernel
 from stroke_eit.edge.scans.channels import Channels
 from stroke_eit.edge.scans.faults import Limits
@@ -81,7 +81,7 @@ def _split(block: list[Frame], channels: Channels, limits: Limits) -> Iterator[S
     if np.isnan(ohms.sum()):  # channels that are always missing say nothing about change
         ohms[:, np.isnan(ohms).all(axis=0)] = 0
     steps = ohms[1:] - ohms[:-1]
-    sampled = steps[:: 1 + len(steps) // 8]
+    sampled = steps[:: 1 + len(steps) // 8].astype(np.float32)
     # A true change is reciprocal, so it does not count as noise.
     probes, to_noise = _noise_probes(channels.pattern)
     size = _spread(ohms[:: 1 + len(ohms) // 3])
@@ -101,19 +101,19 @@ def _split(block: list[Frame], channels: Channels, limits: Limits) -> Iterator[S
 
 
 @lru_cache(8)
-def _noise_probes(pattern: Pattern) -> tuple[Indices, Reals]:
+def _noise_probes(pattern: Pattern) -> tuple[Indices, Singles]:
     """Some channels from all over the pattern, and the matrix that takes a frame to its noise on them."""
     probes, fit = np.random.default_rng(0).permutation(pattern.channels)[:PROBES], reciprocity(pattern)
     unit = np.equal.outer(probes, range(pattern.channels)).astype(float)
-    return probes, fit.noise_per_residual * fit.residual(unit).T
+    return probes, (fit.noise_per_residual * fit.residual(unit).T).astype(np.float32)
 
 
-def _spread(rows: Reals) -> np.float64:
+def _spread(rows: Floats) -> np.float64:
     """The rms of a typical row. Medians keep a loose electrode or a bad frame from raising it."""
     sizes, middle, row = np.abs(rows), rows.shape[1] // 2, (len(rows) - 1) // 2
     sizes.partition(middle)
     (medians := sizes[:, middle]).partition(row)
-    return medians[row] / 0.6745  # the median of |x| for a standard normal x
+    return np.float64(medians[row]) / 0.6745  # the median of |x| for a standard normal x
 
 
 @kernel
