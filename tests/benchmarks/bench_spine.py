@@ -1,6 +1,7 @@
 """VHED, the 2D forward model, and the whole way from bytes to a verdict."""
 
 import itertools
+from unittest.mock import patch
 from zlib import crc32
 
 import numpy as np
@@ -12,10 +13,10 @@ from scipy.sparse.linalg import splu
 from skfem import Basis, ElementTriP1, MeshTri
 
 import stroke_eit
-from stroke_eit.edge.features import published
 from stroke_eit.edge.scans.disc import electrode_angles, measure
 from stroke_eit.edge.verdicts.bundle import SHIPPED, load_bundle
 from stroke_eit.edge.verdicts.classifier import Classifier
+from stroke_eit.edge.vhed import Solver
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.firmware_interface.protocols import wire
 from stroke_eit.training.simulation.planar.solver import DiscSolver, ElectrodeArcs, conduction
@@ -23,11 +24,12 @@ from tests import textbook
 from tests.benchmarks.timing import compare
 
 rng = np.random.default_rng()
+ANALYSIS = np.exp(2j * np.pi * np.outer(np.arange(64), np.arange(1, 17)) / 64) / 64
 
 
 def run():
     yield from vhed()
-    for electrodes, h0 in [(16, 0.048), (32, 0.048), (32, 0.022)]:
+    for electrodes, h0 in [(16, 0.048), (32, 0.022)]:
         yield from forward(electrodes, h0)
     for path in sorted(SHIPPED.glob("*.bundle")):
         yield from bytes_to_verdict(path.stem)
@@ -79,17 +81,10 @@ def forward(count, h0):
         )
 
 
-class TextbookSolver:
-    """Takes the place of `stroke_eit.edge.vhed.Solver`, for the same values of k."""
-
-    def __init__(self, solver):
-        self.shape, self.ks = (1, *solver.k.shape, solver.modes), solver.k.ravel()
-        points = np.exp(2j * np.pi * np.arange(64) / 64)
-        self.analysis = points[:, None] ** np.arange(1, solver.modes + 1) / 64
-
-    def coefficients(self, dn):
-        plus, minus = textbook.omega(dn[0], self.ks, 64)
-        return ((plus - minus) @ self.analysis).reshape(self.shape)
+def textbook_coefficients(solver, dn):
+    """Takes the place of `Solver.coefficients`, for the same values of k."""
+    plus, minus = textbook.omega(dn.reshape(32, 32), solver.k.ravel(), 64)
+    return ((plus - minus) @ ANALYSIS[:, : solver.modes]).reshape(1, *solver.k.shape, solver.modes)
 
 
 def bytes_to_verdict(model):
@@ -103,23 +98,19 @@ def bytes_to_verdict(model):
         volts = frame.volts * (1 + 1e-4 * rng.normal(size=frame.pattern.channels))
         return wire.frame_packet(crc32(hello), next(sequence), 0, volts.astype("<f4"))
 
-    def chain(slow):
-        parser, classifier = wire.Parser(), Classifier(bundle)
-        parser.feed(wire.packet(wire.Kind.HELLO, hello))
-        reference = sample.reference and classifier.baseline(sample.reference)
-        (seen,) = classifier.scanner.observe(parser.feed(packet()), reference)
-        extractor = classifier.extractor(seen.scan.pattern, seen.lost, seen.mode)
-        if slow and model != "disc":
-            extractor.solver = TextbookSolver(extractor.solver)
+    parser, classifier = wire.Parser(), Classifier(bundle)
+    parser.feed(wire.packet(wire.Kind.HELLO, hello))
+    reference = classifier.baseline(sample.reference) if sample.reference else None
 
-        def verdict(data):
-            published.vhed_profiles = textbook.profiles if slow else stroke_eit.vhed_profiles  # for `disc`
-            return classifier.classify(parser.feed(data), reference)
+    def verdict(data):
+        assert classifier.classify(parser.feed(data), reference).verdict == "bleed"
 
-        assert verdict(packet()).verdict == "bleed"
-        return verdict
+    def with_textbook(data):
+        with patch.object(Solver, "coefficients", textbook_coefficients):
+            verdict(data)
 
-    yield compare(
-        f"bytes to verdict, {model}", chain(False), "the same with textbook VHED", chain(True), packet
-    )
-    published.vhed_profiles = stroke_eit.vhed_profiles
+    name = f"bytes to verdict, one frame, {model}"
+    result = compare(name, verdict, "the same with textbook VHED", with_textbook, packet)
+    if bundle.manifest.layout:  # only a ring has a VHED step
+        result.baseline, result.baseline_seconds = "its time on a UART", len(packet()) * 10 / 921_600
+    yield result
