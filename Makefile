@@ -10,7 +10,7 @@ TORCH := $(shell grep '^torch==' constraints.txt)
 export ORT_DISABLE_TELEMETRY := 1
 
 .NOTPARALLEL:
-.PHONY: setup demo test packages lint docs train export ship reproduce bench image image-test flash update
+.PHONY: setup demo test packages lint docs figures train export ship reproduce bench image image-test flash update
 
 setup: .venv/device.stamp
 
@@ -32,6 +32,10 @@ lint: .venv/dev.stamp
 docs: .venv/docs.stamp
 	$(BIN)/mkdocs build --strict
 
+figures: .venv/docs.stamp
+	$(BIN)/python docs/tools/pictures.py
+	$(BIN)/python docs/tools/tables.py
+
 train: .venv/train.stamp
 	$(BIN)/stroke-eit train $(WITH_MODEL) $(WITH_PROFILE) --size $(SIZE) $(if $(SCHEDULER),--scheduler "$(SCHEDULER)")
 
@@ -43,6 +47,7 @@ ship:
 	$(if $(MODEL),,$(error Name the model: make ship MODEL=tank))
 	cp build/$(MODEL).bundle edge/models/
 	cp build/train/$(MODEL)/$(MODEL).md build/train/$(MODEL)/*.png docs/cards/
+	$(BIN)/python docs/tools/tables.py
 
 reproduce: .venv/train.stamp
 	$(BIN)/stroke-eit reproduce --size $(SIZE)

@@ -71,6 +71,7 @@ nav:
       - The physical check: physical-check.md
       - Hazards: hazards.md
   - Evidence:
+      - Choosing a model: models.md
       - The head models: head.md
       - The tank model: tank.md
       - The disc model: disc.md

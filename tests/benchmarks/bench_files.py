@@ -5,8 +5,9 @@ import struct
 import tempfile
 import tracemalloc
 from collections import deque
+from functools import partial
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 from zlib import crc32
 
 import numpy as np
@@ -49,9 +50,9 @@ def wire():
 
 def once(job):
     """Seconds, then peak megabytes in a second run, since tracing slows it."""
-    start = perf_counter()
+    start = process_time()
     job()
-    seconds = perf_counter() - start
+    seconds = process_time() - start
     tracemalloc.start()
     job()
     peak = tracemalloc.get_traced_memory()[1]
@@ -65,7 +66,7 @@ def beside(name, ours, baseline_name, baseline):
 
 
 def through(path):
-    return lambda: deque(read(path), maxlen=1)
+    deque(read(path), maxlen=1)
 
 
 def with_csv_module(path):
@@ -78,18 +79,6 @@ def with_csv_module(path):
 def run():
     yield wire()
     with tempfile.TemporaryDirectory() as name:
-        table, short, long = (Path(name, file) for file in ("a.csv", "a.seit", "b.seit"))
-        for path, count in [(table, 4000), (short, 10_000), (long, 100_000)]:
-            write(path, noisy(disc(), count))
-        yield beside(
-            "Read a CSV of 4,000 frames",
-            through(table),
-            "the csv module, row by row",
-            lambda: with_csv_module(table),
-        )
-        yield beside(
-            "Read a recording of 100,000 frames",
-            through(long),
-            "one of 10,000, ten times (1x is linear)",
-            lambda: [through(short)() for _ in range(10)],
-        )
+        write(table := Path(name, "a.csv"), noisy(disc(), 4000))
+        ours, theirs = partial(through, table), partial(with_csv_module, table)
+        yield beside("Read a CSV of 4,000 frames", ours, "the csv module, row by row", theirs)

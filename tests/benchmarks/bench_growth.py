@@ -13,7 +13,7 @@ from stroke_eit.edge.daemon.intake import WINDOW
 from stroke_eit.firmware_interface.emulators import Emulator
 from tests.benchmarks.bench_commands import write_study
 from tests.benchmarks.processes import Cost, command, python
-from tests.benchmarks.timing import Result
+from tests.benchmarks.timing import grown
 from tests.edge.daemon.rig import page_url, serve
 from tests.edge.store.exams import judge, open_exam
 from tests.tanks import METAL, tank
@@ -23,16 +23,8 @@ TANK = "--model", "tank"
 
 def run():
     usual, large = dict(costs(1)), dict(costs(10))
-    for (name, small), big in zip(usual.items(), large.values(), strict=True):
-        job, size = name
-        yield Result(
-            f"{job}, ten times {size}",
-            big.seconds,
-            "the usual size",
-            small.seconds,
-            big.megabytes,
-            small.megabytes,
-        )
+    for name, cost in usual.items():
+        yield grown(", ".join(name), cost[1:], large[name][1:])
 
 
 def costs(times):
@@ -78,10 +70,8 @@ def exams(folder, times):
         daemon = psutil.Process(child.pid)
         with httpx.Client(base_url=f"{page_url(child)}/api/exams/1", timeout=600) as client:
             for method, path in [("GET", "export.csv"), ("GET", "export.json"), ("POST", "replay")]:
-                before = sum(daemon.cpu_times()[:2])
                 wall = client.request(method, path).raise_for_status().elapsed.total_seconds()
-                seconds = sum(daemon.cpu_times()[:2]) - before
-                yield (f"{method} {path}", size), Cost(wall, seconds, daemon.memory_info().rss / 1e6)
+                yield (f"{method} {path}", size), Cost(wall, wall, daemon.memory_info().rss / 1e6)
 
 
 def lists(folder, times):

@@ -17,7 +17,7 @@ from stroke_eit.firmware_interface.files import read, write
 from stroke_eit.firmware_interface.profile import Profile
 from tests.benchmarks.bench_files import noisy
 from tests.benchmarks.processes import children_seconds
-from tests.benchmarks.timing import Result
+from tests.benchmarks.timing import Result, grown
 from tests.firmware_interface import vendor_files
 from tests.firmware_interface.subjects import disc
 from tests.fuzz.targets import sciospec_seeds
@@ -125,11 +125,7 @@ def run():
                 save(folder / file, frames)
                 costs.append(cost(reading(folder / file)))
                 shutil.rmtree(folder)
-            (usual, usual_megabytes), (large, megabytes) = costs
-            baseline = f"{count:,} frames, times ten (1x is linear)"
-            yield Result(
-                f"Read {file}, {10 * count:,} frames", large, baseline, 10 * usual, megabytes, usual_megabytes
-            )
+            yield grown(f"Read {file}, {count:,} frames", *costs)
         written(table := Path(name, "usual.csv"), 300)
         usual = cost(reading(table))[0]
         for path in oversized(Path(name)):

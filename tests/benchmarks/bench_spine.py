@@ -84,7 +84,7 @@ def forward(count, h0):
 def textbook_coefficients(solver, dn):
     """Takes the place of `Solver.coefficients`, for the same values of k."""
     plus, minus = textbook.omega(dn.reshape(32, 32), solver.k.ravel(), 64)
-    return ((plus - minus) @ ANALYSIS[:, : solver.modes]).reshape(1, *solver.k.shape, solver.modes)
+    return ((plus - minus) @ ANALYSIS[:, : solver.modes]).reshape(*dn.shape[:-2], *solver.k.shape, -1)
 
 
 def bytes_to_verdict(model):

@@ -18,6 +18,11 @@ class Result:
     baseline_megabytes: float | None = None
 
 
+def grown(name, usual, large):
+    """From the (seconds, megabytes) of a usual input and of ten times as much."""
+    return Result(f"{name}, times ten", large[0], "a tenth as much", usual[0], large[1], usual[1])
+
+
 def duration(seconds):
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
 
