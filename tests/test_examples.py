@@ -23,9 +23,9 @@ def test_only_the_tank_with_metal_is_a_bleed(run):
     assert verdicts["metal"].probabilities["bleed"] > 0.95
 
 
-def test_the_proposed_injections_see_a_smaller_deep_bleed(run):
-    cap = run("design_a_cap")["mine"]
-    assert 5 < cap.proposal.smallest_ml[-1] < cap.smallest_ml["change"][-1] < 30
+def test_the_cap_sees_a_smaller_deep_bleed_than_the_belt(run):
+    designs = run("design_a_cap")
+    assert 5 < designs["cap"].smallest_ml["change"][-1] < 0.8 * designs["belt"].smallest_ml["change"][-1] < 25
 
 
 def test_the_bleed_is_found_where_it_was_put(run):
