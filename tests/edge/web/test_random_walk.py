@@ -11,14 +11,14 @@ from stroke_eit.edge.store.replay import entry_frames
 from tests.edge.daemon.rig import SOAK, heads, rig, stored, stored_exams
 from tests.edge.web.browser import visit
 
-STEPS = ["tap"] * 16 + ["move"] * 5 + ["new exam"] * 3 + ["cable", "reload", "restart"] * 2
+STEPS = ["tap"] * 20 + ["move"] * 4 + ["new exam"] * 3 + ["cable", "reload", "restart"] * 2
 ROUNDS = 12 if SOAK else 1
 # The screen as it is drawn, whenever it shows a scan's verdict.
 SPY = """new MutationObserver(() => {
   const text = (part) => document.querySelector(part)?.textContent ?? "";
   if (text("#live .origin").includes("s ago")) report(text("#exam-name"), text("#live .odds b"));
 }).observe(document, { subtree: true, childList: true, characterData: true });"""
-TAPS = ["#scan", "#scan", "#scan", "#contacts", "#stop", "#baseline", "#monitor", ".alarm button", "nav a"]
+TAPS = "#actions button:not(.off, #mark), .alarm button, nav a:not([aria-current], [href='#exams'])"
 
 
 def test_no_verdict_is_stored_or_shown_under_the_wrong_exam(browser):
@@ -34,10 +34,11 @@ def test_no_verdict_is_stored_or_shown_under_the_wrong_exam(browser):
         wearer, plugged = "A", True
 
         def tap(selector):
-            with suppress(TimeoutError):  # it may not be on offer now
-                page.locator(selector).locator("visible=true").nth(
-                    chance.randrange(2) * (selector == "nav a")
-                ).click(timeout=700)
+            """Any of those that are on offer. It may be withdrawn before the finger lands."""
+            offered = page.locator(selector).locator("visible=true")
+            if count := offered.count():
+                with suppress(TimeoutError):
+                    offered.nth(chance.randrange(count)).click(timeout=2000)
 
         def pull_or_plug():
             made.emulator.unplug() if plugged else made.emulator.plug()
@@ -50,15 +51,16 @@ def test_no_verdict_is_stored_or_shown_under_the_wrong_exam(browser):
             while page.locator("dialog").is_visible():
                 tap("dialog .alarm button" if page.locator("dialog .alarm").count() else "dialog .primary")
             while not made.daemon.exam.recorder.exam:  # the exam meets its subject
-                tap("#scan")
+                tap("#scan:not(.off)")
                 page.wait_for_timeout(300)
 
         new_exam()
         for step in chance.sample(STEPS * ROUNDS, len(STEPS) * ROUNDS):
             if step == "tap":
-                tap("dialog .primary" if page.locator("dialog").is_visible() else chance.choice(TAPS))
+                tap("dialog .primary" if page.locator("dialog").is_visible() else TAPS)
             elif step == "move":
                 made.emulator.play(subjects[wearer := chance.choice("ABC")])
+                tap("#actions .primary:not(.off)")
             elif step == "new exam":
                 if not plugged:
                     plugged = pull_or_plug()
@@ -87,5 +89,5 @@ def test_no_verdict_is_stored_or_shown_under_the_wrong_exam(browser):
         if entry.kind == "scan" and entry.verdict.probabilities
     }
     print(f"{len(named)} exams, {len(made.results)} verdicts, {len(shown)} seen")
-    assert len({exam.code for exam in named}) > 1
+    assert len({exam.code for exam in named}) > 1 and len(made.results) > len(named)
     assert shown and {each for each in shown if each[1]} <= scans
