@@ -137,7 +137,8 @@ def _fit_head(
     head = tables.healthy + weights @ tables.shapes
     normal = design.T @ design + 1e-3 * np.eye(len(head))
     head += linalg.cho_solve(linalg.cho_factor(normal), design.T @ (ohms / size - design @ head))
-    return head, size, float(np.exp(np.clip(weights @ tables.gains, -LARGEST_GAIN, LARGEST_GAIN)))
+    gain = np.clip((head / rms(head) - tables.healthy) @ tables.gains, -LARGEST_GAIN, LARGEST_GAIN)
+    return head, size, float(rms(head) * np.exp(gain))
 
 
 def _resistance(head: Reals, electrodes: int) -> Reals:

@@ -45,7 +45,7 @@ class Tables:
     shapes: Singles
     """(rows, pairs): how heads differ from it, one standard deviation each."""
     gains: Singles
-    """(rows,): the logarithm of how much stronger a lesion's signal is, for each of `shapes`."""
+    """(pairs,): from a head's departure from `healthy` to the logarithm of how strongly a lesion shows."""
     places_mm: Singles
     """(places, 3): the cells of the brain."""
     prior: Singles

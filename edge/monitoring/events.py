@@ -32,7 +32,7 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Event(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """One line of `stroke-eit monitor --json`. docs/monitoring.md lists the kinds.
+    """One line of `stroke-eit monitor --json`. docs/monitor.md lists the kinds.
 
     `seconds` count from the first frame. An `alarm` whose `cause` is a finding, and an `estimate`, have
     the fields of a `Finding`.

@@ -2,7 +2,7 @@
 
     python -m stroke_eit.training.monitoring.benchmark HEADS CACHE [--model cap] [--split building]
 
-It prints the table of docs/monitoring.md.
+It prints the table of docs/monitor.md.
 """
 
 from collections import defaultdict

@@ -76,7 +76,7 @@ def card_lines(bundle: Bundle) -> list[str]:
         "",
         f"The threshold is set for **{setting.false_alarms_a_day:.2f} false findings a day**, "
         f"extrapolated from {setting.healthy_hours:.0f} simulated healthy hours of the population's heads, "
-        "at 45 dB and one frame a second. [Monitoring](../monitoring.md) gives the figures on MRI heads.",
+        "at 45 dB and one frame a second. [Monitoring](../monitor.md) gives the figures on MRI heads.",
         "",
         "| A lesion that grows for an hour | Median mL at the alarm |",
         "|---|---|",

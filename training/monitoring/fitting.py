@@ -15,6 +15,8 @@ LEAST_BRAIN = 0.35
 SHAPES, TURNS = 32, 24
 SLIDE_MM = 0.065
 """An electrode's wander along the skin, with the steps that movements leave."""
+MISPLACED_MM, UNEXPLAINED = 6.0, 0.02
+"""A head's gain is read from what neither electrodes so far off, nor this share of its rms, could mimic."""
 
 
 def fit_tables(specimens: Sequence[Specimen], setting: Setting, blood_mm: Reals | None = None) -> Tables:
@@ -34,11 +36,9 @@ def fit_tables(specimens: Sequence[Specimen], setting: Setting, blood_mm: Reals 
         drained += gauged(each.drained(places)) / size / np.exp(strengths[-1])
     typical = np.exp(np.mean(strengths)) / len(specimens)
 
-    scores, spreads, shapes = np.linalg.svd(healthy - healthy.mean(axis=0), full_matrices=False)
-    kept = min(SHAPES, (len(specimens) + 1) // 2)
-    scores, shapes = scores[:, :kept] * len(specimens) ** 0.5, (shapes * spreads[:, None])[:kept]
-    shapes /= len(specimens) ** 0.5
-    gains = (strengths - np.mean(strengths)) @ scores / (len(specimens) + kept / 4)
+    departures = healthy - healthy.mean(axis=0)
+    _, spreads, shapes = np.linalg.svd(departures, full_matrices=False)
+    shapes = (shapes * spreads[:, None])[: min(SHAPES, (len(specimens) + 1) // 2)] / len(specimens) ** 0.5
 
     slides, unlike = _slides(
         np.array([each.sleeper.slides for each in specimens]) / sizes[:, None, None, None]
@@ -49,7 +49,7 @@ def fit_tables(specimens: Sequence[Specimen], setting: Setting, blood_mm: Reals 
     arrays = {
         "healthy": healthy.mean(axis=0),
         "shapes": shapes,
-        "gains": gains,
+        "gains": _gains(departures, strengths - np.mean(strengths), slides),
         "places_mm": places,
         "prior": np.ones(len(places)),
         "bleed": typical * bleed,
@@ -67,6 +67,15 @@ def _places(specimens: Sequence[Specimen]) -> Reals:
     distinct, cell = np.unique(cells, axis=0, return_inverse=True)
     ml = np.bincount(cell.ravel(), np.concatenate([each.ml for each in tissues])) / len(specimens)
     return CELL_MM * distinct[ml > LEAST_BRAIN * CELL_MM**3 / 1000]
+
+
+def _gains(departures: Reals, log_strengths: Reals, slides: Reals) -> Reals:
+    """A ridge regression. Misplaced electrodes change a baseline as much as a thin skull does."""
+    a, b = np.triu_indices(len(slides), 1)
+    moved = [(a == each) * own[:, b] + (b == each) * own[:, a] for each, own in enumerate(slides)]
+    misplaced = MISPLACED_MM * gauged(np.vstack(moved))
+    noise = misplaced.T @ misplaced + UNEXPLAINED**2 * np.eye(len(a))
+    return np.linalg.solve(departures.T @ departures + len(departures) * noise, departures.T @ log_strengths)
 
 
 def _pooled(rows: Sequence[Reals], sizes: Reals) -> Reals:

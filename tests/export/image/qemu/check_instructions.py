@@ -39,8 +39,12 @@ def test_bytes_to_verdict_takes_at_most_ten_million_instructions(tmp_path):
     )
     assert "exitcode=0x00000000" in console, console
     rows = [json.loads(line) for line in console.splitlines() if line.startswith("{")]
+    monitoring = {row["model"]: row for row in rows if "each_second" in row}
+    (OUT / "monitoring-instructions.json").write_text(json.dumps(list(monitoring.values()), indent=1))
+    rows = [row for row in rows if "total" in row]
     rows.sort(key=lambda row: row["total"])
     dearest = {(row["model"], row["mode"], row["runtime"]): row for row in rows}
     (OUT / "instructions.json").write_text(json.dumps(list(dearest.values()), indent=1))
-    print("", *(dearest[key] for key in sorted(dearest)), sep="\n")
+    print("", *(dearest[key] for key in sorted(dearest)), *monitoring.values(), sep="\n")
     assert max(row["total"] for row in rows if row["model"] == "head") <= 10_000_000
+    assert monitoring["cap"]["each_second"] <= 20_000_000

@@ -1,4 +1,4 @@
-"""Runs in the guest, where a nanosecond is one instruction. Prints a line per model, runtime and case."""
+"""Runs in the guest, where a nanosecond is one instruction. Prints a line of JSON for each count."""
 
 import json
 from dataclasses import replace
@@ -7,15 +7,20 @@ from time import perf_counter_ns
 import numpy as np
 
 from stroke_eit.edge.daemon.intake import WINDOW
+from stroke_eit.edge.monitoring.monitor import Monitor, chunks
+from stroke_eit.edge.monitoring.state import State
 from stroke_eit.edge.verdicts.bundle import SHIPPED, load_bundle
 from stroke_eit.edge.verdicts.classifier import Classifier
 from stroke_eit.firmware_interface.emulators import WireFirmware
 from stroke_eit.firmware_interface.protocols.wire import Kind, Parser, packet
+from stroke_eit.training.simulation.nights import demo_night
+
+MONITORED_SECONDS = 300
 
 
-def instructions(job):
+def instructions(job, rounds=5):
     counts = []
-    for _ in range(5):
+    for _ in range(rounds):
         start = perf_counter_ns()
         job()
         counts.append(perf_counter_ns() - start)
@@ -42,9 +47,28 @@ def stages(classifier, sample):
     }
 
 
+def monitoring(bundle):
+    """At a frame a second, with a bleed to follow, which is the most work. What leads up to it is thinned."""
+    monitor, frames = Monitor(Classifier(bundle)), list(demo_night(bundle, hours=1, bleed_at_hours=0.2))
+    start, _ = monitor.step(State(), frames[:-MONITORED_SECONDS:10])
+    assert start.memory.finding
+
+    def watch():
+        state = start
+        for window in chunks(frames[-MONITORED_SECONDS:], WINDOW):
+            state, _ = monitor.step(state, window)
+
+    return {
+        "each_second": instructions(watch, 2) // MONITORED_SECONDS,
+        "picture": instructions(lambda: monitor.picture(start), 2),
+    }
+
+
 for path in sorted(SHIPPED.glob("*.bundle")):
     bundle = load_bundle(path)
     for runtime in "onnxruntime", "litert":
         classifier = Classifier(bundle, runtime)
         for sample in bundle.samples:
             print(json.dumps({"model": path.stem, "runtime": runtime, **stages(classifier, sample)}))
+    if bundle.manifest.purpose == "head":
+        print(json.dumps({"model": path.stem, **monitoring(bundle)}))
