@@ -47,6 +47,8 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     position_mm: Place | None = None
     side: Side | None = None
     growth_ml_per_hour: float | None = None
+    previous_ml: float | None = None
+    """Of an alarm for growth: the volume when the finding last alarmed or was acknowledged."""
     smallest_ml: float | None = None
     electrodes: tuple[int, ...] = ()
     """By the user's own numbers."""
@@ -107,6 +109,8 @@ def _finding(event: Event, name: str) -> str:
         words += f" on the {event.side}"
     ago = event.seconds - (event.since_seconds or 0)
     words += f" began about {ago / 60:.0f} min ago." if ago >= 90 else " has just appeared."
+    if event.previous_ml is not None:
+        words += f" It has grown from {event.previous_ml:.0f} mL."
     if (event.growth_ml_per_hour or 0) >= 5:
-        words += f" It is growing by about {event.growth_ml_per_hour:.0f} mL an hour."
+        words += f" It gains about {event.growth_ml_per_hour:.0f} mL an hour."
     return words

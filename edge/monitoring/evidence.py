@@ -61,7 +61,10 @@ class Models:
     def difference(self, before: Bin, after: Bin, wander: float) -> tuple[Model, Whitened, Singles]:
         """The model of the channels that both bins have, and the noise and the change of its components."""
         model, white = self.model(np.isfinite(after.ohms - before.ohms)), before.variance + after.variance
-        change = model.components(after.ohms) - model.components(before.ohms)
+        gain = 1.0
+        if before.segment != after.segment:  # the covariance allows for a small step of gain, not a large one
+            gain = np.nansum(after.ohms * before.ohms) / np.nansum(before.ohms**2 * np.isfinite(after.ohms))
+        change = model.components(after.ohms / gain) - model.components(before.ohms)
         if before.start == before.end:
             # A lone frame's noise was judged with the device's fixed errors, which a difference is rid of.
             quietest = change[np.argsort(model.wander)[: len(change) // 2]]

@@ -22,6 +22,7 @@ GROWN_SHARE, GROWN_ML, GROWN_SD = 1 / 3, 6.0, 2.0
 ELSEWHERE_MM = 55.0
 ANATOMY = 0.27
 """The sd of a volume's logarithm that comes of not knowing the head."""
+NINE_IN_TEN = 1.645
 
 
 class Detection(NamedTuple):
@@ -140,9 +141,13 @@ def _follow(models: Models, memory: Memory, finding: Finding, followed: Followed
     memory.finding = _sized(finding, amount, growth)
 
     if finding.cause != was or _has_grown(models, memory, memory.finding, followed):
-        followed.first_ml = amount.ml if finding.cause != was else followed.first_ml
+        alarm = Event.about("alarm", now, memory.finding)
+        if finding.cause == was:
+            alarm = replace(alarm, previous_ml=round(followed.alarmed_ml, 1))
+        else:
+            followed.first_ml = amount.ml
         acknowledge(memory)
-        yield Event.about("alarm", now, memory.finding)
+        yield alarm
     elif (
         seconds[-1] - seconds[0] >= 0.9 * GROWTH_SECONDS
         and volumes.max() < followed.first_ml / 2
@@ -164,10 +169,13 @@ def _has_grown(models: Models, memory: Memory, finding: Finding, followed: Follo
 
 def _sized(finding: Finding, amount: Amount, growth: float | None) -> Finding:
     volume = max(amount.ml, 0.0)
-    half = 1.645 * math.hypot(amount.sd_ml, ANATOMY * volume)
+    below, above = (
+        math.hypot(NINE_IN_TEN * amount.sd_ml, volume * math.expm1(sign * NINE_IN_TEN * ANATOMY))
+        for sign in (-1, 1)
+    )
     return replace(
         finding,
         volume_ml=round(volume, 1),
-        volume_interval_ml=(round(max(volume - half, 0.0), 1), round(volume + half, 1)),
+        volume_interval_ml=(round(max(volume - below, 0.0), 1), round(volume + above, 1)),
         growth_ml_per_hour=None if growth is None else round(float(growth), 1),
     )

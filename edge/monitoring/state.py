@@ -153,6 +153,8 @@ class Memory(msgspec.Struct):
     history: tuple[Bin, ...] = ()
     before: Bin | None = None
     """The readings before a recent jump."""
+    unsettled: bool = False
+    """Whether `before` already allows for a jump that was more than a turn in bed."""
     wander: float = 1.0
     """The variance of this patient's wander, over the usual."""
     compared: float = 0.0

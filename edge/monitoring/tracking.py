@@ -12,6 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from stroke_eit.arrays import Mask
+from stroke_eit.edge.imaging.tables import WANDER_SECONDS
 from stroke_eit.edge.monitoring import findings, history, technical
 from stroke_eit.edge.monitoring.binning import Checked
 from stroke_eit.edge.monitoring.checking import clear_of, electrode_event
@@ -33,6 +34,7 @@ REFERENCE_MARGIN = -2.5
 MOST_FAULTS = 3
 LEAST_KEPT = 0.55
 """A bin with a smaller share of the channels left is too poor to compare with."""
+UNSETTLED_MISFIT, UNSETTLED_SHARE, UNSETTLED_MOVEMENTS = 3.0, 0.03, 4
 SHIFTED_MISFIT = 25.0
 SHIFTED = (
     "The readings changed in a way that neither a lesion nor one electrode explains. Check that the "
@@ -64,11 +66,10 @@ def track(models: Models, memory: Memory, checked: Checked) -> Iterator[Event]:
     if ramps is not None:
         match = _clear(models, memory, changed, lambda: _growing(models, memory), ramp=True, first=ramps)
         detections.append(Detection(match, None, None, 0.0))
-    assert memory.baseline is not None
-    if memory.finding is None and now >= memory.compared + COMPARE_SECONDS:
+    if now >= memory.compared + COMPARE_SECONDS:
         memory.compared = now
         match = _clear(models, memory, changed, lambda: _since_baseline(models, memory), ramp=False)
-        detections.append(Detection(match, memory.baseline, None, COMPARE_MARGIN))
+        detections.append(Detection(match, _last_known(memory), None, COMPARE_MARGIN))
     if changed:
         yield electrode_event("changed", changed, models.setup.pattern, now)
 
@@ -91,6 +92,7 @@ def _append(models: Models, memory: Memory, new: Bin) -> Match | None:
     memory.history = history.thinned([*past, replace(new, segment=segment + 1)])
     if memory.before is None and memory.baseline is not None:
         memory.before = history.latest(past, JUMP_SECONDS) if past else memory.baseline
+        memory.unsettled = False
     # An electrode that was off may come back at another place.
     _leave_out(memory, np.isfinite(new.ohms), ramp=False)
     return None
@@ -108,12 +110,32 @@ def _growing(models: Models, memory: Memory) -> Match:
 
 def _across_jump(models: Models, memory: Memory) -> Match:
     assert memory.before is not None
-    return findings.since(models, memory, memory.before, JUMP_SECONDS)
+    match = findings.since(models, memory, memory.before, JUMP_SECONDS)
+    if match.misfit.max() > UNSETTLED_MISFIT and match.faulty is None and not memory.unsettled:
+        memory.before, memory.unsettled = _unsettled(memory.before, memory.history[-1]), True
+        match = findings.since(models, memory, memory.before, JUMP_SECONDS)
+    return match
+
+
+def _unsettled(before: Bin, after: Bin) -> Bin:
+    """A violent jump may bring hours of drift at once, or a lesion too large for its signature to fit."""
+    misfit = UNSETTLED_SHARE**2 * float(np.nanmean((after.ohms - before.ohms) ** 2))
+    return replace(
+        before,
+        variance=before.variance + misfit,
+        seconds=before.seconds - WANDER_SECONDS,
+        movements=before.movements - UNSETTLED_MOVEMENTS,
+    )
 
 
 def _since_baseline(models: Models, memory: Memory) -> Match:
+    return findings.since(models, memory, _last_known(memory), 2 * COMPARE_SECONDS)
+
+
+def _last_known(memory: Memory) -> Bin:
+    """The baseline. While a finding stands, its last alarm, so that it cannot mask a slow bleed elsewhere."""
     assert memory.baseline is not None
-    return findings.since(models, memory, memory.baseline, 2 * COMPARE_SECONDS)
+    return memory.followed.alarmed if memory.followed else memory.baseline
 
 
 def _clear(

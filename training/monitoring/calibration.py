@@ -26,6 +26,8 @@ from stroke_eit.training.simulation.nights.sleeper import matrix_of
 SEED = 16_000
 HEADS, NIGHTS = 64, 48
 FALSE_ALARMS_A_DAY = 1 / 7
+WANDERS = 1.0, 1.0, 1.5, 2.0
+"""Times the usual, night by night: real patients may drift more than the simulator's."""
 TAIL_HOURS = 20
 """The threshold is extrapolated from this many of the most alarming hours."""
 UNCALIBRATED = 6.0
@@ -76,7 +78,8 @@ def card_lines(bundle: Bundle) -> list[str]:
         "",
         f"The threshold is set for **{setting.false_alarms_a_day:.2f} false findings a day**, "
         f"extrapolated from {setting.healthy_hours:.0f} simulated healthy hours of the population's heads, "
-        "at 45 dB and one frame a second. [Monitoring](../monitor.md) gives the figures on MRI heads.",
+        "at 45 dB and one frame a second, with up to twice the usual wander. "
+        "[Monitoring](../monitor.md) gives the figures on MRI heads.",
         "",
         "| A lesion that grows for an hour | Median mL at the alarm |",
         "|---|---|",
@@ -119,7 +122,9 @@ def _subjects(tables: Tables, electrodes: int, count: int) -> Iterator[Subject]:
 
 def _hourly_peaks(models: Models, subject: Subject) -> Reals:
     log_odds: list[float] = []
-    night = Night(subject.sleeper, models.setup.pattern, NIGHT_HOURS, seed=(SEED, 2, int(subject.name)))
+    number, pattern = int(subject.name), models.setup.pattern
+    wander = WANDERS[number % len(WANDERS)]
+    night = Night(subject.sleeper, pattern, NIGHT_HOURS, seed=(SEED, 2, number), wander=wander)
     list(replay(models, night, log_odds))
     return np.array([hour.max() for hour in np.array_split(log_odds, round(NIGHT_HOURS))])
 

@@ -10,6 +10,7 @@ import numpy as np
 from stroke_eit.arrays import Reals
 from stroke_eit.edge.monitoring.events import FINDINGS, Event
 from stroke_eit.edge.monitoring.evidence import Models
+from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.training.monitoring.replay import replay
 from stroke_eit.training.simulation.nights import Growth, Night, Sleeper
 
@@ -81,15 +82,17 @@ def counted(subject: Subject, events: Iterator[Event]) -> Calm:
     return Calm(subject.name, NIGHT_HOURS, sum(causes), len(causes) - sum(causes))
 
 
-def lesion_night(models: Models, subject: Subject, site: Site, course: Course, seed: Sequence[int]) -> Night:
+def lesion_night(
+    pattern: Pattern, subject: Subject, site: Site, course: Course, seed: Sequence[int]
+) -> Night:
     """The onset is between half an hour and an hour and a half."""
-    start, pattern = np.random.default_rng([*seed, 1]).uniform(0.5, 1.5) * HOUR, models.setup.pattern
+    start = np.random.default_rng([*seed, 1]).uniform(0.5, 1.5) * HOUR
     hours = (1.5 * HOUR + SECONDS[course] + GRACE_SECONDS) / HOUR
     if course == "sudden":
         starts = Night(subject.sleeper, pattern, hours, seed=seed).movements[:, 0]
         starts = starts[starts < 1.5 * HOUR]
         if not len(starts):
-            return lesion_night(models, subject, site, course, [*seed, 0])
+            return lesion_night(pattern, subject, site, course, [*seed, 0])
         start = starts[np.abs(starts - start).argmin()]
     sizes = (15.0, 35.0) if course == "standing" else (0.0, None)
     growth = Growth(start, SECONDS[course], site.ml, site.changes, *sizes)
@@ -125,6 +128,6 @@ def trial(
     seed: Sequence[int],
     to_full_size: bool = True,
 ) -> Trial:
-    night = lesion_night(models, subject, site, course, seed)
+    night = lesion_night(models.setup.pattern, subject, site, course, seed)
     assert night.growth
     return judged(subject, site, night.growth, replay(models, night), to_full_size)

@@ -14,6 +14,7 @@ from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.training.simulation.nights import Night
 from stroke_eit.training.simulation.nights.demo import mean_bleed, mean_sleeper
 
+HEAD_MODELS = ["head"]
 BELT = Pattern.skip(16, 2, hz=[2000])
 
 
@@ -38,6 +39,12 @@ def changed(frames, change, start, end=np.inf):
     return [
         replace(each, volts=change(each.volts)) if start <= each.seconds < end else each for each in frames
     ]
+
+
+def together(first, second, healthy):
+    """One night with the lesions of two."""
+    nights = zip(first, second, healthy, strict=True)
+    return [a.with_volts(a.volts + b.volts - c.volts, a.seconds) for a, b, c in nights]
 
 
 def touching(*positions, pattern=BELT):

@@ -1,11 +1,16 @@
 import math
 from itertools import pairwise
 
+import numpy as np
 import pytest
 
+import stroke_eit
+from stroke_eit.edge.monitoring.events import describe
 from stroke_eit.edge.scans.faults import BadSignal
+from stroke_eit.edge.verdicts.bundle import load_bundle
 from stroke_eit.training.simulation.nights.demo import BLEED_MM
 from tests.edge.monitoring.nights import (
+    HEAD_MODELS,
     changed,
     findings,
     frames,
@@ -14,6 +19,7 @@ from tests.edge.monitoring.nights import (
     of_kind,
     run,
     technical,
+    together,
 )
 
 
@@ -55,6 +61,8 @@ def test_a_finding_alarms_again_only_when_it_has_grown(followed):
     volumes = [each.volume_ml for each in findings(events)]
     assert len(volumes) >= 3
     assert all(after >= before + min(before / 3, 6) - 0.1 for before, after in pairwise(volumes))
+    assert [each.previous_ml for each in findings(events)] == [None, *volumes[:-1]]
+    assert "has grown from" in describe(findings(events)[1])
     spoken = [each.seconds for each in events if each.volume_ml is not None]
     assert max(b - a for a, b in pairwise(spoken)) < 300
 
@@ -81,11 +89,7 @@ def test_a_large_sudden_change_alarms_within_seconds():
 def test_a_bleed_elsewhere_is_announced_while_ischemia_stands():
     first = frames(75, bleed=(10, 10, -20.0), seed=4)
     second, healthy = frames(75, bleed=(45, 25, 30.0, (36.0, 36.0, 12.0)), seed=4), frames(75, seed=4)
-    both = [
-        a.with_volts(a.volts + b.volts - c.volts, a.seconds)
-        for a, b, c in zip(first, second, healthy, strict=True)
-    ]
-    state, events = run(both)
+    state, events = run(together(first, second, healthy))
     assert findings(events)[0].cause == "ischemia"
     assert state.memory.finding.cause == "bleed" and state.memory.finding.side == "right"
 
@@ -131,3 +135,26 @@ def test_a_bleed_since_a_separate_baseline_is_found():
     monitor = head_monitor()
     state, events = run(after, monitor.start(before))
     assert [each.cause for each in findings(events + monitor.finish(state)[1])] == ["bleed"]
+
+
+@pytest.mark.parametrize("model", HEAD_MODELS)
+@pytest.mark.parametrize("noise", [1e-4, 3e-3])
+def test_a_bleed_that_comes_at_once_with_hours_of_drift_is_not_taken_for_a_shift(model, noise):
+    """A bundle's samples were solved in full, on heads that its tables never saw."""
+    bundle, rng = load_bundle(model), np.random.default_rng(0)
+    for sample in bundle.samples:
+        if sample.reference and sample.expected != "ischemia":
+            played = [
+                each.with_volts(rng.normal(each.volts, noise * each.volts.std()), number / 2)
+                for number, each in enumerate(sample.reference[:1] * 50 + sample.frames[:1] * 30)
+            ]
+            alarms = [each.cause for each in of_kind(stroke_eit.monitor(played, model), "alarm")]
+            assert alarms[:1] == ["bleed"] * (sample.expected == "bleed"), sample.name
+
+
+def test_a_finding_that_stands_does_not_mask_a_slow_bleed_elsewhere():
+    slow = {"rate": 0.1, "snr_db": 55, "seed": 4}
+    first, second = frames(420, (10, 5, -20.0), **slow), frames(420, (40, 360, 30.0, (36, 36, 12)), **slow)
+    _, events = run(together(first, second, frames(420, **slow)))
+    assert findings(events)[0].cause == "ischemia"
+    assert any(each.cause == "bleed" and each.side == "right" for each in findings(events))
