@@ -83,11 +83,12 @@ def _is_news(standing: Finding | None, match: Match) -> bool:
 
 def _found(models: Models, memory: Memory, detection: Detection) -> tuple[Finding, Followed]:
     match, anchor, onset, _ = detection
-    last = memory.history[-1]
+    last, refine_until = memory.history[-1], 0.0
     if onset is None:
         timed, onset, early = _onset(models, memory, memory.followed.alarmed.end if memory.followed else None)
-        if anchor is None:
+        if anchor is None or timed.log_odds > match.log_odds - 1:
             match, anchor = timed, history.until(memory.history, early, ANCHOR_SECONDS)
+            refine_until = last.end + REFINE_SECONDS
         else:  # too slow for ramps, so it began before most of the history
             onset = (anchor.end + min(onset, last.end - REFINE_SECONDS)) / 2
     assert anchor is not None
@@ -97,7 +98,6 @@ def _found(models: Models, memory: Memory, detection: Detection) -> tuple[Findin
     )
     amount = match.amount(match.position_mm, match.cause)
     growth = amount.ml * 3600 / (last.end - onset) if last.end - onset > NOW_SECONDS else None
-    refine_until = last.end + REFINE_SECONDS if detection.anchor is None else 0.0
     now = history.latest(memory.history, NOW_SECONDS)
     followed = Followed(anchor, now, amount.ml, amount.ml, refine_until, strongest=match.log_odds)
     return _sized(finding, amount, growth), followed

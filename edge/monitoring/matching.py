@@ -33,11 +33,12 @@ class Amount(NamedTuple):
 class Match:
     """The posterior over rows of evidence, places, and three kinds: bleed, displacing bleed and ischemia.
 
-    Ischemia has the signature of a bleed, with the other sign.
+    Ischemia has the signature of a bleed, with the other sign. `rows_prior` weighs the rows.
     """
 
-    def __init__(self, evidence: Evidence, tables: Tables) -> None:
+    def __init__(self, evidence: Evidence, tables: Tables, rows_prior: Reals | float = 1.0) -> None:
         self._tables, self._places = tables, len(tables.places_mm)
+        self._prior = np.outer(rows_prior, np.tile(tables.prior, 2)).astype(np.float32)
         lesions = 2 * self._places
         fit = evidence.score**2 / (evidence.information + np.float32(1e-20))
         self._lesion_fit, self._fault_fit = fit[:, :lesions].max(axis=1), fit[:, lesions:]
@@ -116,7 +117,7 @@ class Match:
         top = gain.max()
         weights = np.exp(np.maximum((gain - top) / 2, -60)) * price  # smaller numbers would be slow
         weights[:, self._places :] *= self._score[:, self._places :] > 0
-        return weights * np.tile(self._tables.prior, 2), float(top) / 2
+        return weights * self._prior, float(top) / 2
 
     def _tempered(self, gain: Singles) -> Singles:
         return gain / (1 + np.float32(MISMATCH) * gain.max())

@@ -17,7 +17,7 @@ from stroke_eit.edge.monitoring import findings, history, technical
 from stroke_eit.edge.monitoring.binning import Checked
 from stroke_eit.edge.monitoring.checking import clear_of, electrode_event
 from stroke_eit.edge.monitoring.events import Event
-from stroke_eit.edge.monitoring.evidence import Models, onset_rows
+from stroke_eit.edge.monitoring.evidence import Models, Ramps, onset_rows
 from stroke_eit.edge.monitoring.findings import Detection
 from stroke_eit.edge.monitoring.matching import Match
 from stroke_eit.edge.monitoring.state import Bin, Memory, merged
@@ -27,14 +27,16 @@ BASELINE_SECONDS = 300.0
 JUMP_SECONDS = 300.0
 """What follows a jump is compared with what preceded it for so long."""
 COMPARE_SECONDS = 300.0
-COMPARE_MARGIN = 1.0
-"""Comparisons lean on how other heads turn in bed, so they need these log odds more than ramps."""
-REFERENCE_MARGIN = -2.5
-"""The threshold is for looking all day, but the step from a baseline recorded apart comes only once."""
+SLOW_MARGIN, REFERENCE_MARGIN = -1.5, -2.0
+"""Added to the threshold, which is for ramps: they look afresh every minute. A comparison with the baseline
+changes only over hours, and the step from a baseline recorded apart comes only once."""
+YOUNG_SECONDS, YOUNG_POWER = 900.0, 2.5
+"""A younger ramp is less likely by this power of its age: few bleeds show so soon, but most jolts do."""
 MOST_FAULTS = 3
 LEAST_KEPT = 0.55
 """A bin with a smaller share of the channels left is too poor to compare with."""
 UNSETTLED_MISFIT, UNSETTLED_SHARE, UNSETTLED_MOVEMENTS = 3.0, 0.03, 4
+"""Past this misfit, a jump may hold this share of unexplained change, and the steps of so many movements."""
 SHIFTED_MISFIT = 25.0
 SHIFTED = (
     "The readings changed in a way that neither a lesion nor one electrode explains. Check that the "
@@ -57,7 +59,7 @@ def track(models: Models, memory: Memory, checked: Checked) -> Iterator[Event]:
         _take_baseline(memory)
     if memory.before is not None:
         match = _clear(models, memory, changed, lambda: _across_jump(models, memory), ramp=False)
-        margin = COMPARE_MARGIN if memory.before.end >= 0 else REFERENCE_MARGIN
+        margin = 0.0 if memory.before.end >= 0 else REFERENCE_MARGIN
         detections.append(Detection(match, memory.before, memory.before.end, margin))
         if match.misfit.max() > SHIFTED_MISFIT and match.log_odds < 3 * models.tables.setting.threshold:
             yield Event(event="alarm", cause="shifted", seconds=now, message=SHIFTED)
@@ -69,7 +71,7 @@ def track(models: Models, memory: Memory, checked: Checked) -> Iterator[Event]:
     if now >= memory.compared + COMPARE_SECONDS:
         memory.compared = now
         match = _clear(models, memory, changed, lambda: _since_baseline(models, memory), ramp=False)
-        detections.append(Detection(match, _last_known(memory), None, COMPARE_MARGIN))
+        detections.append(Detection(match, _last_known(memory), None, SLOW_MARGIN))
     if changed:
         yield electrode_event("changed", changed, models.setup.pattern, now)
 
@@ -88,7 +90,7 @@ def _append(models: Models, memory: Memory, new: Bin) -> Match | None:
         ramps = models.ramps(memory.history, _onsets(memory), memory.wander)
         memory.wander = ramps.wander
         if not ramps.jumped:
-            return Match(ramps.evidence, models.tables)
+            return _matched(models, memory, ramps)
     memory.history = history.thinned([*past, replace(new, segment=segment + 1)])
     if memory.before is None and memory.baseline is not None:
         memory.before = history.latest(past, JUMP_SECONDS) if past else memory.baseline
@@ -105,7 +107,12 @@ def _onsets(memory: Memory) -> np.ndarray:
 
 
 def _growing(models: Models, memory: Memory) -> Match:
-    return Match(models.ramps(memory.history, _onsets(memory), memory.wander).evidence, models.tables)
+    return _matched(models, memory, models.ramps(memory.history, _onsets(memory), memory.wander))
+
+
+def _matched(models: Models, memory: Memory, ramps: Ramps) -> Match:
+    ages = np.clip(memory.history[-1].end - ramps.onsets, 1, YOUNG_SECONDS)
+    return Match(ramps.evidence, models.tables, (ages / YOUNG_SECONDS) ** YOUNG_POWER)
 
 
 def _across_jump(models: Models, memory: Memory) -> Match:

@@ -43,8 +43,12 @@ def nights(folder, cap):
         rounds=2,
     )
     short, long = (command("monitor", file, "--model", cap) for file in files.values())
-    yield Result("monitor 8 h of the cap", long.seconds, "a script that reads them", python(READ, files[8]).seconds)
-    yield Result("monitor 8 h of the cap", long.seconds, "1 h", short.seconds, long.megabytes, short.megabytes)
+    yield Result(
+        "monitor 8 h of the cap", long.seconds, "a script that reads them", python(READ, files[8]).seconds
+    )
+    yield Result(
+        "monitor 8 h of the cap", long.seconds, "1 h", short.seconds, long.megabytes, short.megabytes
+    )
 
 
 def pictures(model):
