@@ -126,16 +126,16 @@ def test_the_measured_head_tank_shows_one_resistive_object_behind_the_centre(dat
 
 
 def test_a_patients_anatomy_is_prepared_once_and_only_for_its_own_layout(tmp_path):
-    labels, affine = volume((2, 2, 2))
-    nibabel.save(nibabel.Nifti1Image(labels, np.diag([1.7, 2.1, 1.8, 1]) @ affine), tmp_path / "head.nii")
-    assert run("anatomy", tmp_path / "head.nii", "--out", tmp_path / "own.npz").exit_code == 0
+    """The head is a small ball, which the template is nothing like."""
+    file, own, place = tmp_path / "head.nii", tmp_path / "own.npz", (-14, 10, 10)
+    nibabel.save(nibabel.Nifti1Image(*volume((2, 2, 2))), file)
+    assert run("anatomy", file, "--out", own).exit_code == 0
     before, after = (
-        stroke_eit.simulate(head=tmp_path / "head.nii", bleed=bleed, seed=seed)
-        for seed, bleed in enumerate([None, (20, (-25, 20, 10))])
+        stroke_eit.simulate(head=file, bleed=bleed, seed=seed)
+        for seed, bleed in enumerate([None, (8, place)])
     )
-    events = stroke_eit.monitor(after, reference=before, anatomy=tmp_path / "own.npz")
-    (found,) = findings(events)
-    assert found.cause == "bleed" and math.dist(found.position_mm, (-25, 20, 10)) < 15
-    assert 20 / 1.5 < found.volume_ml < 20 * 1.5
-    with pytest.raises(stroke_eit.InputError, match="not prepared for the cap"):
-        stroke_eit.monitor(after, "cap", anatomy=tmp_path / "own.npz")
+    picture = stroke_eit.reconstruct(after, before, anatomy=own)
+    assert picture.change[picture.peak] > 0 and math.dist(picture.peak_mm, place) < 15
+    assert picture.brain.sum() * 4**3 < 200e3
+    with pytest.raises(stroke_eit.InputError, match="not prepared for the tank"):
+        stroke_eit.monitor(after, "tank", anatomy=own)

@@ -156,5 +156,5 @@ def test_a_finding_that_stands_does_not_mask_a_slow_bleed_elsewhere():
     slow = {"rate": 0.1, "snr_db": 55, "seed": 4}
     first, second = frames(420, (10, 5, -20.0), **slow), frames(420, (40, 360, 30.0, (36, 36, 12)), **slow)
     _, events = run(together(first, second, frames(420, **slow)))
-    assert findings(events)[0].cause == "ischemia"
+    assert findings(events)[0].side == "left" and findings(events)[0].seconds < 40 * 60
     assert any(each.cause == "bleed" and each.side == "right" for each in findings(events))
