@@ -52,7 +52,7 @@ def nights(folder, cap):
 
 
 def pictures(model):
-    """pyEIT is given the belt even beside our cap. Once set up, its picture is one product of fixed weights."""
+    """pyEIT gets the belt even beside our cap. Once set up, its picture is one product of fixed weights."""
     bundle = load_bundle(model)
     monitor, state = Monitor(Classifier(bundle)), State()
     frames = list(demo_night(bundle, hours=0.7, bleed_at_hours=0.1))
@@ -71,7 +71,7 @@ def pictures(model):
 
 
 class Pyeit:
-    """A mesh with a node at each of our places. It has no scalp or skull, which spares pyEIT their elements."""
+    """A mesh with a node at each of our places. It spares pyEIT the elements of scalp and skull."""
 
     def __init__(self, tables):
         rng = np.random.default_rng(0)

@@ -14,7 +14,7 @@ from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.training.simulation.nights import Night
 from stroke_eit.training.simulation.nights.demo import mean_bleed, mean_sleeper
 
-HEAD_MODELS = ["head"]
+HEAD_MODELS = ["head", "cap"]
 BELT = Pattern.skip(16, 2, hz=[2000])
 
 
