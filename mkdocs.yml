@@ -77,6 +77,7 @@ nav:
       - The disc model: disc.md
       - Model cards:
           - head: cards/head.md
+          - cap: cards/cap.md
           - tank: cards/tank.md
           - disc: cards/disc.md
       - Two papers, reproduced: papers.md

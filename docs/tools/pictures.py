@@ -108,6 +108,16 @@ def vhed():
     return figure
 
 
+def change():
+    """What the tutorial draws."""
+    before, after = (
+        stroke_eit.simulate(head=3, seed=1),
+        stroke_eit.simulate(head=3, seed=2, bleed="30@-35,10,15"),
+    )
+    (FOLDER / "change.png").unlink(missing_ok=True)
+    stroke_eit.reconstruct(after, before, out=FOLDER / "change.png")
+
+
 def found():
     """On a real anatomy that no model was built from."""
     ml, centre, onset, hours = 30, (-32, -27, 21), 2.0, 3.5
@@ -152,11 +162,7 @@ def found():
 
 
 if __name__ == "__main__":
-    FOLDER.mkdir(exist_ok=True)
-    for name in sys.argv[1:] or [
-        "currents",
-        "signal",
-        "vhed",
-        *["found"] * ("STROKE_EIT_DATA" in os.environ),
-    ]:
-        globals()[name]().savefig(FOLDER / f"{name}.png", dpi=100)
+    every = ["currents", "signal", "vhed", "change", *["found"] * ("STROKE_EIT_DATA" in os.environ)]
+    for name in sys.argv[1:] or every:
+        if figure := globals()[name]():
+            figure.savefig(FOLDER / f"{name}.png", dpi=100)
