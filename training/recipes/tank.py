@@ -33,7 +33,7 @@ from stroke_eit.training.simulation.tank.patterns import bench_patterns
 from stroke_eit.training.simulation.tank.population import COVERS
 
 FEATURES = PlanarFeatures()
-SIZES = {"small": (8, 2, 2, 6), "default": (80, 36, 12, 8), "full": (320, 72, 32, 8)}
+SIZES = {"small": (8, 2, 2, 6), "default": (120, 96, 12, 6), "full": (480, 192, 32, 8)}
 """Shards to train, to calibrate and to test, and then epochs."""
 TANKS_PER_SHARD = 400
 SNR_BANDS: dict[Mode, tuple[float, ...]] = {"single": (14, 30, 40), "change": (20, 45, 56)}
@@ -65,7 +65,7 @@ class TankRecipe(Recipe):
         train, calibration, test, epochs = SIZES[size]
         self.shards = {"train": train, "calibration": calibration, "test": test}
         self.simulate = partial(population.shard, electrodes, TANKS_PER_SHARD)
-        schedule = Schedule(epochs=epochs, pool=min(20, train), passes=2)
+        schedule = Schedule(epochs=epochs, pool=min(60, train), passes=2 if size == "small" else 8)
         tests = {"all electrodes": "test", "electrodes lost": "test"}
         self.modes = {
             mode: ModePlan(
