@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stroke_eit.edge.kernel import kernel
-from stroke_eit.edge.vhed.lanes import WIDTH, load, store
+from stroke_eit.edge.lanes import WIDTH, load, store
 
 # A row is exchanged when its pivot is this many times smaller than the best. That bounds
 # growth much as partial pivoting does, and is seldom needed.

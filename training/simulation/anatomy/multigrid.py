@@ -9,7 +9,7 @@ import numpy as np
 
 from stroke_eit.arrays import Floats, Reals, Singles
 from stroke_eit.edge.kernel import kernel
-from stroke_eit.edge.vhed.lanes import load, spread, store
+from stroke_eit.edge.lanes import load, spread, store
 from stroke_eit.errors import InputError
 from stroke_eit.training.simulation.anatomy.graph import Graph, Nodes, add_up
 

@@ -16,8 +16,8 @@ from skfem.helpers import dot, grad
 
 from stroke_eit.arrays import Reals
 from stroke_eit.edge.kernel import kernel
+from stroke_eit.edge.lanes import WIDTH, load, store
 from stroke_eit.edge.scans.disc import orders
-from stroke_eit.edge.vhed.lanes import WIDTH, load, store
 
 
 @BilinearForm
