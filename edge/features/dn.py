@@ -6,11 +6,11 @@ import msgspec
 import numpy as np
 
 from stroke_eit.arrays import Reals
+from stroke_eit.edge.elimination import invert
 from stroke_eit.edge.kernel import kernel
 from stroke_eit.edge.scans.disc import electrode_basis, orders, uniform_ohms
 from stroke_eit.edge.scans.reciprocity import rms
 from stroke_eit.edge.vhed import MODES
-from stroke_eit.edge.vhed.elimination import invert
 from stroke_eit.firmware_interface.pattern import Pattern
 
 ORDERS = orders(MODES)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from stroke_eit.arrays import Reals, Singles
+from stroke_eit.edge.elimination import invert
 from stroke_eit.edge.kernel import kernel
-from stroke_eit.edge.vhed.elimination import invert
 
 QUIET = 0.25  # the share of directions that hold least but noise
 JITTER = 1e-5  # keeps a row's own equations regular

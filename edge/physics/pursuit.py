@@ -3,10 +3,10 @@
 import numpy as np
 
 from stroke_eit.arrays import Reals, Singles
+from stroke_eit.edge.elimination import invert
 from stroke_eit.edge.kernel import kernel
 from stroke_eit.edge.lanes import WIDTH
 from stroke_eit.edge.scans.reciprocity import energy
-from stroke_eit.edge.vhed.elimination import invert
 
 
 @kernel

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stroke_eit.arrays import Reals
+from stroke_eit.edge.elimination import invert, solve
 from stroke_eit.edge.kernel import kernel
 from stroke_eit.edge.lanes import WIDTH, load, spread, store
-from stroke_eit.edge.vhed.elimination import invert, solve
 
 MODES = 16
 SIZE = 2 * MODES

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stroke_eit.edge.elimination import invert, solve
 from stroke_eit.edge.lanes import WIDTH
 from stroke_eit.edge.vhed import Solver, vhed_profiles
-from stroke_eit.edge.vhed.elimination import invert, solve
 from stroke_eit.errors import InputError
 from tests import textbook
 

@@ -1,4 +1,4 @@
-"""Gaussian elimination for the small dense matrices of VHED."""
+"""Gaussian elimination for small dense matrices, inside kernels."""
 
 import numpy as np
 from numpy.typing import NDArray
