@@ -12,6 +12,7 @@ omega+ takes g as it is. omega- takes -i g, and its a is multiplied by i.
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import ArrayLike, NDArray
 
 from stroke_eit.arrays import Reals
@@ -156,7 +157,7 @@ def _reduce(s: Reals, u: Reals, v: Reals, g: Reals, rank: int, su: Reals, system
         _store_block(system, q, rank, load(g, (q,)), zero, zero, zero - load(g, (q,)))
 
 
-@kernel
+@register_jitable  # a cache of its own would name the lanes' type, and break if that module moved
 def _store_block(matrix: Reals, i: int, j: int, a: object, b: object, c: object, d: object) -> None:
     store(matrix, (2 * i, 2 * j), a)
     store(matrix, (2 * i, 2 * j + 1), b)
