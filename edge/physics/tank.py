@@ -38,7 +38,7 @@ class TankBody(Tolerances, frozen=True, kw_only=True, tag="tank"):
     slack: tuple[float, float] = (20.0, 0.005)
     """Fits are alike if they differ by no more than this energy, and this share of the signal's."""
     bleed_ratio: float = 2.5
-    """Conductive objects are needed if they make the fit this much better."""
+    """Conductive objects are needed if they make the fit this much better, and so are resistive ones."""
     max_left_over: tuple[float, float] = (100.0, 0.06)
     alone: float = 0.6
     """A disturbance is the cause if it explains this share of the signal, and as much as any one object."""
@@ -101,7 +101,13 @@ class Fit:
         if explained.max() < max(self._body.alone * self._whole, self._slack):
             return None
         best_object = np.max(self._target.astype(np.float32) @ self._shapes) ** 2
-        return int(explained.argmax()) if explained.max() > 0.95 * best_object else None
+        if explained.max() <= 0.95 * best_object:
+            return None
+        # Plastic against the wall looks much like a fault of the electrode beside it.
+        rather_plastic = self._whole - explained.max() > self._body.bleed_ratio * (
+            self._with_plastic + self._slack
+        )
+        return None if rather_plastic else int(explained.argmax())
 
     @cached_property
     def _shapes(self) -> Reals:
