@@ -23,6 +23,12 @@ DEVICE_GAIN, DEVICE_STEP = 0.005, 0.02
 """The wander of the device's overall gain, and its step at a jump, such as a restart."""
 GROUND, CONTACTS = 0.15, 0.05
 """The sd of the common mode that a gain multiplies: as a share of the potentials, and from each drive."""
+LARGE_ML = 60.0
+"""Of blood: the scale of the prior on the volume of a lesion that is being measured."""
+ISCHEMIA_ML = 3.5
+"""So many millilitres of ischemia undo one of blood."""
+MISMATCH = 0.01
+"""The share of a lesion's signal that no signature of another head explains. It blunts what is claimed."""
 DEEP_MM = 35.0
 SHAPE_MISFIT = 0.03
 """How far a head's readings lie from the nearest that `Tables.shapes` can make."""
@@ -89,6 +95,11 @@ class Model:
 
     def components(self, ohms: Singles) -> Singles:
         return (ohms[..., self._kept] - self._origin).astype(np.float32) @ self._basis
+
+    def information(self, covariance: Whitened) -> Singles:
+        """(columns,): s' C^-1 s for each of the `signatures`."""
+        like_turn = covariance.turn.T @ self.signatures
+        return np.maximum(covariance.weights @ self.squares - np.square(like_turn).sum(axis=0), 1e-12)
 
     def covariance(
         self, white: float, seconds: float, movements: float, wander: float, turn: float

@@ -5,23 +5,21 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.spatial.distance import cdist
+from scipy.special import logsumexp
 
 from stroke_eit.arrays import Mask, Reals, Singles
-from stroke_eit.edge.imaging.model import Model, Whitened
+from stroke_eit.edge.imaging.model import ISCHEMIA_ML, LARGE_ML, MISMATCH, Model, Whitened
 from stroke_eit.edge.imaging.tables import CELL_MM, Tables
 
 VOXEL_MM = 4.0
 BLOOD = 0.5
 """S/m: by how much blood conducts better than brain."""
-BLUR_MM = 8.0
-"""The sd of the blob that each place stands for."""
-FULLEST_ML = 1.0
-"""The largest sd of the blood in one place. Without it, a faint echo far away could stand for a lesion."""
-RANK = 96
-ROUNDS = 8
-DRAINED = 0.5
-"""The variance of what a bleed may drive out, over that of the bleed."""
+BLUR_MM = 7.0
+"""The sd of the blob that each cell is drawn as."""
+LOG_PRIORS = 0.0, -3.0, -3.0
+"""The log odds of a first, a second and a third lesion before the data."""
+LESIONS, ROUNDS = len(LOG_PRIORS), 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,37 +61,39 @@ class Volume:
 
 
 def reconstruct(model: Model, covariance: Whitened, change: Singles) -> Volume:
-    """Sparse Bayesian learning: each place has a variance of its own, which is fitted to the change.
+    """The posterior mean of a sum of a few compact lesions, each of any place, size and sign, or absent.
 
-    A focal lesion then stays focal at any depth, where a fixed prior would smear it towards the skin.
-    Places that explain no more than noise does fade away.
+    Each is fitted in turn to what the others leave. A lesion then stays focal at any depth, where a smooth
+    prior would smear it towards the skin; it is drawn wider only where its place is in doubt.
     """
-    places = len(model.tables.places_mm)
-    bleed, displacing = model.signatures[:, :places], model.signatures[:, places : 2 * places]
-    # Whiten, and keep the directions in which a lesion can show at all.
-    precision = covariance.solve(np.eye(len(change), dtype=np.float32)).astype(float)
-    whiten = np.linalg.cholesky(precision + 1e-6 * np.diag(covariance.weights)).T.astype(np.float32)
-    bleed, drained, change = whiten @ bleed, whiten @ (displacing - bleed), whiten @ change
-    unit = bleed[:, ::2] / np.linalg.norm(bleed[:, ::2], axis=0)
-    basis = np.linalg.qr(unit @ (unit.T @ unit[:, :: max(unit.shape[1] // RANK, 1)]).astype(float))[0].astype(
-        np.float32
-    )
-    seen = basis.T @ change
-    spare = len(change) - len(seen)
-    noise = max(float(change @ change - seen @ seen) / spare, 1.0) if spare > 16 else 1.0
-    bleed, drained = basis.T @ bleed, basis.T @ drained
+    columns = slice(2 * len(model.tables.places_mm))
+    signatures, information = model.signatures[:, columns], model.information(covariance)[columns]
+    strongest = float(np.max((covariance.solve(change) @ signatures) ** 2 / information))
+    misfit = max(float(change @ covariance.solve(change) - strongest) / len(change), 1.0)
+    noise = misfit + MISMATCH / 2 * strongest  # more would hide a second lesion, and less would draw echoes
+    precision = information / noise + LARGE_ML**-2
 
-    strength = np.einsum("ij,ij->j", bleed, bleed)
-    variance = np.minimum(max(float(seen @ seen), noise) / places / strength, FULLEST_ML**2)
-    for _ in range(ROUNDS):
-        prior = (bleed * variance) @ bleed.T + DRAINED * (drained * variance) @ drained.T
-        inverse = cho_solve(cho_factor(prior + noise * np.eye(len(seen))), np.eye(len(seen))).astype(
-            np.float32
-        )
-        score = (inverse @ seen) @ bleed
-        volumes = variance * score
-        variance = np.minimum(volumes * score / np.einsum("ij,ij->j", bleed, inverse @ bleed), FULLEST_ML**2)
-    return _drawn(model.tables, volumes)
+    volumes, lesions = np.zeros((LESIONS, len(precision)), np.float32), []
+    for row in [*range(LESIONS)] * ROUNDS:
+        volumes[row] = 0
+        score = covariance.solve(change - signatures @ volumes.sum(axis=0)) @ signatures / noise
+        logs = (score**2 / precision - np.log(precision * LARGE_ML**2)) / 2 + LOG_PRIORS[row]
+        logs += np.log(np.tile(model.tables.prior, 2) / len(logs))
+        half = len(logs) // 2
+        logs[half:][score[half:] < 0] = -np.inf  # only blood displaces
+        probability = np.exp(np.maximum(logs - np.logaddexp(logsumexp(logs), 0), -40))
+        volumes[row] = probability * score / precision
+        lesions.append((probability, score / precision))
+    return _drawn(model.tables, sum(_spread(model.tables, *each) for each in lesions[-LESIONS:]))
+
+
+def _spread(tables: Tables, probability: Singles, ml: Singles) -> Singles:
+    """(places,): the expected millilitres of blood, if each likely lesion is a ball of its own size."""
+    likely = np.flatnonzero(probability > 1e-4)
+    radii = np.cbrt(750 / np.pi * np.maximum(ml[likely], -ISCHEMIA_ML * ml[likely]))
+    distances = cdist(tables.places_mm[likely % len(tables.places_mm)], tables.places_mm)
+    balls = np.exp(-np.minimum((distances / np.maximum(radii[:, None], CELL_MM / 2)) ** 3, 40))
+    return ((probability * ml)[likely] / balls.sum(axis=1) @ balls).astype(np.float32)
 
 
 def _drawn(tables: Tables, volumes_ml: Singles) -> Volume:

@@ -81,9 +81,8 @@ class Models:
     def compare(self, before: Bin, after: Bin, wander: float) -> Evidence:
         """A change of any course between two bins."""
         model, covariance, change = self.difference(before, after, wander)
-        solved, like_turn = covariance.solve(change), covariance.turn.T @ model.signatures
-        information = covariance.weights @ model.squares - np.einsum("ij,ij->j", like_turn, like_turn)
-        rows = solved @ model.signatures, np.maximum(information, 1e-12), np.array(change @ solved)
+        solved = covariance.solve(change)
+        rows = solved @ model.signatures, model.information(covariance), np.array(change @ solved)
         return Evidence(*(each[None] for each in rows), len(change))
 
     def ramps(self, bins: Sequence[Bin], onsets: Reals, wander: float) -> Ramps:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stroke_eit.arrays import Reals, Singles
-from stroke_eit.edge.imaging.model import FAULTS
+from stroke_eit.edge.imaging.model import FAULTS, ISCHEMIA_ML, LARGE_ML, MISMATCH
 from stroke_eit.edge.imaging.tables import Tables
 from stroke_eit.edge.monitoring.events import Cause, Place
 from stroke_eit.edge.monitoring.evidence import Evidence
@@ -14,12 +14,6 @@ from stroke_eit.edge.verdicts.verdict import Side
 
 TYPICAL_ML = 15.0
 """Of blood: the scale of the half-normal prior on a lesion that is yet to be found."""
-LARGE_ML = 60.0
-"""The same for one that has been found."""
-ISCHEMIA_ML = 3.5
-"""So many millilitres of ischemia undo one of blood."""
-MISMATCH = 0.01
-"""The share of a lesion's signal that no signature of another head explains. It blunts what is claimed."""
 SURE_OF_BLEED, SURE_OF_ISCHEMIA, SURE_OF_SIDE = 0.75, 0.95, 0.8
 FAULT_CHI_SQUARE = 50.0
 NEAR_MM = 15.0

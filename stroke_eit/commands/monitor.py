@@ -77,5 +77,7 @@ def _summary(outlook: Outlook, alarms: list[bool], movements: int) -> str:
     if outlook.condition in ("bad_signal", "inconclusive"):
         return f"{words} At the end, {printable(outlook.reason)}."
     if outlook.smallest_ml is not None and outlook.seconds >= SETTLED_SECONDS:
-        return f"{words} At the end, a deep bleed could be seen from about {outlook.smallest_ml:.0f} mL."
-    return words
+        words += f" At the end, a deep bleed could be seen from about {outlook.smallest_ml:.0f} mL."
+    elif outlook.smallest_ml is not None and not outlook.finding:
+        words += " That is too short to see a bleed grow: `classify` judges a scan."
+    return words if outlook.finding else f"{words} A lesion that was there at the baseline does not show."

@@ -139,3 +139,20 @@ def test_a_patients_anatomy_is_prepared_once_and_only_for_its_own_layout(tmp_pat
     assert picture.brain.sum() * 4**3 < 200e3
     with pytest.raises(stroke_eit.InputError, match="not prepared for the tank"):
         stroke_eit.monitor(after, "tank", anatomy=own)
+
+
+def test_a_short_scan_of_a_bleed_does_not_read_as_all_clear(scans):
+    text = run("monitor", scans[0]).output
+    assert "too short" in text and "there at the baseline does not show" in text
+    assert "ALARM bleed" in run("monitor", *scans).output
+
+
+def test_two_lesions_of_opposite_sign_are_both_drawn():
+    before, after = (
+        stroke_eit.simulate(model="cap", head=3, **lesions)
+        for lesions in ({}, {"bleed": (25, (-35, 30, 15)), "ischemia": (70, (35, -35, 20)), "seed": 1})
+    )
+    picture = stroke_eit.reconstruct(after, before, "cap")
+    left, right = np.array_split(picture.change, 2)
+    assert left.max() > 0.05 and right.min() < -0.05
+    assert left.min() > -0.02 and right.max() < 0.02

@@ -8,9 +8,9 @@ import numpy as np
 from msgspec import structs
 
 from stroke_eit.arrays import Reals
+from stroke_eit.edge.imaging.model import ISCHEMIA_ML
 from stroke_eit.edge.imaging.tables import FILE, Setting, Tables
 from stroke_eit.edge.monitoring.evidence import Models
-from stroke_eit.edge.monitoring.matching import ISCHEMIA_ML
 from stroke_eit.edge.verdicts.bundle import Bundle
 from stroke_eit.firmware_interface.layout import Layout
 from stroke_eit.training.monitoring.fitting import fit_tables
