@@ -86,7 +86,24 @@ class Pattern:
         minus: ArrayLike,
         hz: ArrayLike = 0.0,
     ) -> Pattern:
-        """One channel per entry, with electrodes counted from 0. Current enters at `source`."""
+        """A pattern from a list of its channels, in the order of a frame's values.
+
+        Parameters
+        ----------
+        electrodes
+            How many there are.
+        source, sink
+            (channels,): the electrodes by which current enters and leaves, counted from 0.
+        plus, minus
+            (channels,): the channel reads U(plus) - U(minus).
+        hz
+            The frequency: one, or one per channel. 0 leaves it unstated.
+
+        Examples
+        --------
+        >>> Pattern.from_quadruples(4, source=[0, 1], sink=[1, 2], plus=[2, 3], minus=[3, 0], hz=1000)
+        <Pattern of 4 electrodes, 2 injections, 2 channels at 1000 Hz>
+        """
         source, sink, plus, minus = (np.asarray(column, np.intp) for column in (source, sink, plus, minus))
         _check_size(electrodes, len(source))
         _check_pairs(source, sink, electrodes, "source and sink")
@@ -100,7 +117,17 @@ class Pattern:
     def from_currents(
         cls, currents: ArrayLike, injection: ArrayLike, plus: ArrayLike, minus: ArrayLike, hz: ArrayLike = 0.0
     ) -> tuple[Pattern, NDArray[np.float64]]:
-        """The pattern and each channel's amperes, given the (injections, electrodes) amperes that enter."""
+        """A pattern that drives many electrodes at once, and each channel's amperes for its `Frame`.
+
+        Parameters
+        ----------
+        currents
+            (injections, electrodes): the rms amperes that enter each electrode.
+        injection
+            (channels,): each channel's row of `currents`.
+        plus, minus, hz
+            As for `from_quadruples`.
+        """
         currents, injection = np.asarray(currents, float), np.asarray(injection, np.intp)
         _check_size(currents.shape[1], len(injection))
         amperes = np.abs(currents).max(axis=1)
@@ -120,10 +147,23 @@ class Pattern:
     def from_injections(
         cls, electrodes: int, pairs: ArrayLike, *, reference: int | None = None, hz: Sequence[float] = (0.0,)
     ) -> Pattern:
-        """Drive each (source, sink) of `pairs`, counted from 0, and sense on every undriven electrode.
+        """A pattern that senses on every undriven electrode. Frequency changes slowest, then the injection.
 
-        Each is measured against `reference`, or without one against the next undriven electrode.
-        Frequency changes slowest, then the injection.
+        Parameters
+        ----------
+        electrodes
+            How many there are, the reference included.
+        pairs
+            Each injection's (source, sink), counted from 0.
+        reference
+            The electrode that each is measured against. By default it is the next undriven one.
+        hz
+            The frequencies. 0 leaves it unstated.
+
+        Examples
+        --------
+        >>> Pattern.from_injections(9, [(0, 4), (2, 6)], reference=8, hz=[2000])
+        <Pattern of 9 electrodes, 2 injections, 12 channels at 2000 Hz>
         """
         rows = []
         for source, sink in np.asarray(pairs, np.intp).tolist():
@@ -148,10 +188,24 @@ class Pattern:
         driven: bool = False,
         pairs: ArrayLike | None = None,
     ) -> Pattern:
-        """Drive i to i+skip+1 and sense j against j+sense_skip+1, on driven electrodes only if `driven`.
+        """The usual pattern of a ring: drive i to i+skip+1, and sense j against j+sense_skip+1.
 
-        Frequency changes slowest, then i, then j, which starts from electrode 0, or from i if `rotating`.
-        `pairs` lists each (source, sink), counted from 0, in place of the injections that `skip` gives.
+        Frequency changes slowest, then i, then j.
+
+        Parameters
+        ----------
+        electrodes
+            How many there are.
+        skip, sense_skip
+            The electrodes between the two that drive, and between the two that sense (by default as many).
+        hz
+            The frequencies. 0 leaves it unstated.
+        rotating
+            Whether j starts from i, and not from electrode 0.
+        driven
+            Whether to keep the channels that sense on a driven electrode.
+        pairs
+            Each (source, sink), counted from 0, in place of the injections that `skip` gives.
         """
         sense_skip = skip if sense_skip is None else sense_skip
         ring = np.arange(electrodes)
@@ -166,14 +220,17 @@ class Pattern:
 
     @property
     def electrodes(self) -> int:
+        """How many there are, the reference included."""
         return len(self.numbers)
 
     @property
     def channels(self) -> int:
+        """How many values a frame has."""
         return len(self.plus)
 
     @cached_property
     def frequencies(self) -> tuple[float, ...]:
+        """In hertz, rising."""
         return tuple(np.unique(self.hz).tolist())
 
     @cached_property

@@ -5,7 +5,16 @@ import sys
 
 
 class StrokeEitError(Exception):
-    """Something that the user can mend. Commands print it as one line and exit with status 2."""
+    """Something that the user can mend. Commands print it as one line and exit with status 2.
+
+    Examples
+    --------
+    >>> try:
+    ...     stroke_eit.classify("missing.csv")
+    ... except stroke_eit.StrokeEitError as error:
+    ...     print(error)
+    missing.csv: No such file or directory
+    """
 
 
 class InputError(StrokeEitError, ValueError):

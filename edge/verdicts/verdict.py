@@ -41,8 +41,10 @@ class Verdict(msgspec.Struct, frozen=True, kw_only=True):
     threshold: float | None = None
     """A bleed is not excluded at or above this probability."""
     probabilities: dict[Finding, float] | None = None
+    """Of `none`, `ischemia` and `bleed`, from 0 to 1."""
     side: Side | None = None
     volume_ml: float | None = None
+    """The lesion's rough volume, where the data support one."""
     covers_ml: float | None = None
     """The smallest bleed that the verdict speaks for."""
     reason: str = ""

@@ -37,7 +37,8 @@ def design(
 
     Returns
     -------
-    A `Design` for each profile, whose `smallest_ml[mode]` has the millilitres at each of `depths_mm`.
+    list of Design
+        One for each profile, whose `smallest_ml[mode]` has the millilitres at each of `depths_mm`.
 
     Examples
     --------

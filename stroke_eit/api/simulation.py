@@ -81,7 +81,8 @@ def simulate(
 
     Returns
     -------
-    The frames, which can be gone through more than once.
+    Simulation
+        The frames, which can be gone through more than once.
 
     Examples
     --------

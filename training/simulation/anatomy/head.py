@@ -65,7 +65,17 @@ class Head:
 
     @classmethod
     def from_labels(cls, volume: ArrayLike, affine: ArrayLike, labels: Numbering | None = None) -> Head:
-        """From a 3D array of labels, and the (4, 4) matrix that takes its indices to millimetres."""
+        """A head from voxels that are in memory.
+
+        Parameters
+        ----------
+        volume
+            A 3D array of labels.
+        affine
+            (4, 4): takes a voxel's indices to millimetres.
+        labels
+            As for `load`.
+        """
         volume, affine = np.squeeze(volume), np.asarray(affine, float)
         if volume.ndim != 3 or not volume.size or affine.shape != (4, 4):
             raise InputError(f"a head is one 3D volume of labels with a (4, 4) affine, not {volume.shape}")
@@ -75,7 +85,19 @@ class Head:
     def from_mesh(
         cls, points_mm: ArrayLike, tetrahedra: ArrayLike, tissues: ArrayLike, labels: Numbering | None = None
     ) -> Head:
-        """From (points, 3) places, (tetrahedra, 4) corners counted from 0, and each tetrahedron's label."""
+        """A head from a mesh that is in memory.
+
+        Parameters
+        ----------
+        points_mm
+            (points, 3).
+        tetrahedra
+            (tetrahedra, 4): their corners, counted from 0.
+        tissues
+            (tetrahedra,): their labels.
+        labels
+            As for `load`.
+        """
         points, corners = np.asarray(points_mm, float), np.asarray(tetrahedra, np.intp)
         return cls(mesh_body(points, corners, renumbered(np.ravel(tissues), labels)))
 
