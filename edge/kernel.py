@@ -5,4 +5,7 @@ from typing import Any
 
 from numba import njit
 
-kernel: Callable[[Callable[..., Any]], Any] = njit(cache=True, nogil=True, error_model="numpy")
+# No kernel is called from C, so that wrapper need not be compiled.
+kernel: Callable[[Callable[..., Any]], Any] = njit(
+    cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True
+)

@@ -1,8 +1,8 @@
 """The head frame of a head that comes in a scanner's coordinates."""
 
+from itertools import permutations
+
 import numpy as np
-from nibabel.affines import from_matvec
-from scipy.optimize import linear_sum_assignment
 from scipy.spatial.transform import Rotation
 
 from stroke_eit.arrays import Reals
@@ -23,6 +23,6 @@ def head_frame(body: Body) -> Reals:
     variances, axes = np.linalg.eigh(np.cov(points.T, aweights=ml))
     turn = np.eye(3)
     if np.all(variances[1:] > ROUND * variances[:-1]):
-        axes = axes[:, linear_sum_assignment(abs(axes), maximize=True)[1]]
+        axes = max((axes[:, order] for order in permutations(range(3))), key=lambda each: abs(each).trace())
         turn = BRAIN_AXES @ (axes * np.sign(axes.diagonal())).T
-    return from_matvec(turn, -turn @ centre)
+    return np.vstack([np.c_[turn, -turn @ centre], [0, 0, 0, 1]])

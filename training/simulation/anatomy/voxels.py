@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import nibabel
 import numpy as np
 from scipy import ndimage, sparse
 
@@ -39,6 +38,8 @@ PATHS = np.array([np.flatnonzero(CORNERS[:, axis] == 0) for axis in range(3)])
 
 def read_volume(path: Path) -> tuple[np.ndarray, Reals]:
     """A volume's numbers, and the matrix that takes their indices to the file's coordinates."""
+    import nibabel  # slow, and the population's heads do without it
+
     try:
         image: Any = nibabel.load(path)
         if np.prod(image.shape, dtype=float) > MAX_VOXELS:
@@ -81,6 +82,8 @@ def voxel_body(labels: Labels, affine: Reals) -> Body:
 
 def _millimetre_voxels(labels: Labels, affine: Reals) -> tuple[Labels, Reals]:
     """The head alone, in whole cubes with air around, on axes that do not depend on the file's order."""
+    import nibabel
+
     if not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:
         raise InputError("its header does not say where its voxels are")
     if not labels.any():

@@ -123,9 +123,10 @@ class Brain:
         )
 
     def _nearest(self, blood: bool, distances: Reals, ml: float) -> Inclusion:
-        shares, moments = _filled(distances, self._points, self._ml, float(ml))
+        near = np.flatnonzero(distances < _reach(distances, self._ml, float(ml)))
+        shares, first, second = _filled(near[np.argsort(distances[near])], self._points, self._ml, float(ml))
         touched = np.flatnonzero(shares)
-        squares, axes = np.linalg.eigh(moments)
+        squares, axes = np.linalg.eigh(second - np.outer(first, first))
         thinness = 1 / np.sqrt(squares.clip(0) + 1)
         return Inclusion(blood, self._elements[touched], shares[touched], axes.T, thinness / thinness.sum())
 
@@ -143,17 +144,21 @@ def _squared_distances(points: Reals, centre: Reals, metric: Reals, side: float)
 
 
 @kernel
-def _filled(distances: Reals, points: Reals, ml: Reals, volume: float) -> tuple[Reals, Reals]:
-    """The share of each element that the nearest `volume` covers, and that volume's second moments."""
-    shares, first, second = np.zeros(len(distances) // 4), np.zeros(3), np.zeros((3, 3))
+def _reach(distances: Reals, ml: Reals, volume: float) -> float:
+    """A squared distance within which there is more than `volume`, so that only those points need sorting."""
     limit, held = 50 * volume ** (2 / 3), 0.0
     while held < volume and limit < 1e7:
         limit, held = 1.5 * limit, 0.0
         for point in range(len(ml)):
             held += ml[point] * (distances[point] < limit)
-    near = np.flatnonzero(distances < limit)
-    left = 1.0 * volume
-    for point in near[np.argsort(distances[near])]:
+    return limit
+
+
+@kernel
+def _filled(order: Indices, points: Reals, ml: Reals, volume: float) -> tuple[Reals, Reals, Reals]:
+    """The share of each element that the first `volume` covers, and that volume's two moments."""
+    shares, first, second, left = np.zeros(len(ml) // 4), np.zeros(3), np.zeros((3, 3)), 1.0 * volume
+    for point in order:
         if left <= 0:
             break
         taken = min(left, ml[point])
@@ -163,4 +168,4 @@ def _filled(distances: Reals, points: Reals, ml: Reals, volume: float) -> tuple[
             first[i] += taken / volume * points[point, i]
             for k in range(3):
                 second[i, k] += taken / volume * points[point, i] * points[point, k]
-    return shares, second - first.reshape(3, 1) * first
+    return shares, first, second

@@ -87,5 +87,7 @@ def _cast(points: Reals, skin: Indices, rays: Reals) -> tuple[Indices, Reals]:
                 )
             total = shares[0] + shares[1] + shares[2]
             if min(shares[0], shares[1], shares[2]) > -1e-9 and 0 < total < nearness[r]:
-                triangles[r], nearness[r], weights[r] = t, total, shares / total
+                triangles[r], nearness[r] = t, total
+                for i in range(3):  # assigning a whole row takes Numba seconds to compile
+                    weights[r, i] = shares[i] / total
     return triangles, weights
