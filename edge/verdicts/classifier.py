@@ -13,7 +13,7 @@ from stroke_eit.edge.features.dn import dn_fit, dn_matrices
 from stroke_eit.edge.scans.channels import without
 from stroke_eit.edge.scans.faults import BadSignal, Contact
 from stroke_eit.edge.scans.modes import Mode
-from stroke_eit.edge.scans.quality.electrodes import unheard
+from stroke_eit.edge.scans.quality.electrodes import unjudged
 from stroke_eit.edge.scans.scan import Scan
 from stroke_eit.edge.verdicts.bundle import Bundle
 from stroke_eit.edge.verdicts.decision import Decision, decide
@@ -101,7 +101,7 @@ class Classifier:
             faults, sound = latest.error.faults, latest.error.sound
         else:
             faults = latest.scan.faults
-            sound = set(range(recorded.electrodes)) - unheard(latest.scan.pattern, latest.lost)
+            sound = set(range(recorded.electrodes)) - unjudged(latest.scan.pattern, latest.lost)
         order = self.scanner.placed(recorded).numbers if faults or sound else recorded.numbers
         states = {
             number: faults.get(p) or ("good" if p in sound else "unknown") for p, number in enumerate(order)

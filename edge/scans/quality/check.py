@@ -11,7 +11,7 @@ from stroke_eit.edge.scans.disc import uniform_ohms
 from stroke_eit.edge.scans.faults import BadSignal, Fault, Limits, naming
 from stroke_eit.edge.scans.quality import ring
 from stroke_eit.edge.scans.quality.digitiser import check_resolved, check_unclipped, check_varied
-from stroke_eit.edge.scans.quality.electrodes import MOST_OPEN, expected, faulty, misfit, unheard
+from stroke_eit.edge.scans.quality.electrodes import MOST_OPEN, expected, faulty, misfit, unjudged
 from stroke_eit.edge.scans.quality.missing import filled
 from stroke_eit.edge.scans.quality.stretches import Stretch
 from stroke_eit.edge.scans.scan import Quadruple, Scan
@@ -141,7 +141,7 @@ def _check_electrodes(
                 {position: fault for position, fault in faults.items() if fault == "dead"},
             )
         sound = (
-            set(range(pattern.electrodes)) - unheard(pattern, frozenset(faults))
+            set(range(pattern.electrodes)) - unjudged(pattern, frozenset(faults))
             if left <= limits.max_misfit
             else ()
         )

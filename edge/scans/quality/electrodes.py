@@ -137,3 +137,10 @@ def unheard(pattern: Pattern, lost: frozenset[int]) -> set[int]:
     touching = (pattern.currents != 0) | (pattern.sensing != 0)
     left = touching[~touching[:, list(lost)].any(axis=1)]
     return set(np.flatnonzero(touching.any(axis=0) & ~left.any(axis=0)).tolist()) - lost
+
+
+def unjudged(pattern: Pattern, lost: frozenset[int]) -> set[int]:
+    """Those that are no longer driven, or no longer sensed, so that reciprocity cannot vouch for them."""
+    roles = np.stack([pattern.currents, pattern.sensing]) != 0
+    left = roles[:, ~roles[..., list(lost)].any(axis=(0, 2))]
+    return set(np.flatnonzero((roles.any(axis=1) & ~left.any(axis=1)).any(axis=0)).tolist()) - lost

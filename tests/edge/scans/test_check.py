@@ -7,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stroke_eit.edge.scans.disc import electrode_angles
+from stroke_eit.edge.verdicts.bundle import load_bundle
+from stroke_eit.edge.verdicts.classifier import Classifier
 from stroke_eit.firmware_interface.cap import cap_layout
 from stroke_eit.firmware_interface.frame import Frame
 from stroke_eit.firmware_interface.layout import Layout
@@ -196,6 +198,12 @@ def test_no_loose_electrode_is_shown_as_good_and_no_sound_one_is_blamed(tank_cla
         named = {number for number in states if states[number] != "unknown"}
         assert named <= set(numbers) <= set(states), numbers
         assert len(numbers) == 3 or named == set(numbers)
+
+
+def test_a_caps_loose_electrode_that_was_driven_only_against_another_is_not_shown_as_good():
+    classifier = Classifier(load_bundle("cap"))
+    states = blamed(classifier, loose(classifier.bundle.samples[0].frames[0], 6, 26))
+    assert {6, 26} <= states.keys() and "open" in states.values()
 
 
 def test_a_ring_may_be_measured_against_a_reference_anywhere(tank_classifier):
