@@ -75,6 +75,7 @@ function monitoring(status) {
   const { finding, condition } = monitor;
   let shown;
   if (!watching) shown = say("Monitoring is off", "Nothing is being watched.", `Check that the ${worn} is on this subject, and press Go on.`);
+  else if (!flowing && !status.problems.length) shown = say("Catching up", "An alarm may come late.", "If this lasts, tell whoever set up this device.");
   else if (!flowing) shown = say("No signal", "Nothing is being watched.", "Check the front end's cable and power.");
   else if (condition === "bad_signal") {
     shown = { ...say("Bad signal", "Nothing is being watched.", `Check the ${worn}, the gel and the leads.`), tone: condition, reason: monitor.reason };
