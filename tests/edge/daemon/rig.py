@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -135,6 +136,7 @@ def rig(frames, web=False, profile=None, fresh_seconds=60, model="tank", window=
 def process(*arguments, **options):
     command = [sys.executable, "-m", "stroke_eit", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job's children would ignore it
     with subprocess.Popen(command, **pipes | options) as child:
         try:
             yield child
