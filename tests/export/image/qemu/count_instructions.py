@@ -37,13 +37,15 @@ def stages(classifier, sample):
     frames = parser.feed(stream)
     (seen,) = classifier.scanner.observe(frames, reference)
     features = classifier.features(seen).values
+    physical = instructions(lambda: classifier.physical_check(seen))
     return {
         "mode": seen.mode,
         "parse": instructions(lambda: parser.feed(stream)),
         "quality": instructions(lambda: list(classifier.scanner.observe(frames, reference))),
         "features": instructions(lambda: classifier.features(seen)),
         "network": instructions(lambda: classifier.networks[seen.mode](features)),
-        "total": instructions(lambda: classifier.classify(parser.feed(stream), reference)),
+        "total": instructions(lambda: classifier.classify(parser.feed(stream), reference)) - physical,
+        "physical check": physical,
     }
 
 
@@ -66,7 +68,7 @@ def monitoring(bundle):
 
 for path in sorted(SHIPPED.glob("*.bundle")):
     bundle = load_bundle(path)
-    for runtime in "onnxruntime", "litert":
+    for runtime in ["onnxruntime", *["litert"] * (path.stem == "head")]:
         classifier = Classifier(bundle, runtime)
         for sample in bundle.samples:
             print(json.dumps({"model": path.stem, "runtime": runtime, **stages(classifier, sample)}))
