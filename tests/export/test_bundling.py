@@ -7,12 +7,13 @@ import pytest
 import torch
 
 from stroke_eit.edge.verdicts.bundle import load_bundle
-from stroke_eit.edge.verdicts.classifier import self_test
+from stroke_eit.edge.verdicts.classifier import Classifier, self_test
 from stroke_eit.errors import InputError
 from stroke_eit.export.bundling import check_exported, make_bundle
 from stroke_eit.export.parity import ExportError
 from stroke_eit.training.learning.pipeline import train
 from stroke_eit.training.learning.trained import Trained
+from tests.tanks import tank
 from tests.training.tiny import TinyTanks
 
 
@@ -58,7 +59,8 @@ def test_the_same_seed_gives_the_same_model(folder, trained):
 
 def test_the_bundle_opens_and_names_no_folder_of_this_machine(bundle, tmp_path):
     bundle.save(tmp_path / "tiny.bundle")
-    self_test(load_bundle(tmp_path / "tiny.bundle"), "litert")
+    self_test(opened := load_bundle(tmp_path / "tiny.bundle"), "litert")
+    assert Classifier(opened).classify(tank()).explained
     for model in bundle.files.values():
         assert sys.prefix.encode() not in model
         assert bytes(Path(__file__).parents[2]) not in model

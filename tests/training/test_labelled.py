@@ -27,6 +27,7 @@ def folder(tmp_path):
         "file,label,subject,reference\na.csv,none,p1,\nb.csv,bleed,p1,a.csv\nc.csv,ischemia,p2,\n",
         "\ufeffStudy 4\r\n\r\nSubject; Label; File; Reference\r\nP1;Healthy;a.csv\r\n;;;\r\n"
         'p1;"Haemorrhage";.\\b.csv;a.csv\r\np2;ISCHAEMIA;c.csv;\r\n',
+        "file,label,subject,baseline\na.csv,none,017\nb.csv,bleed,\uff117.0,a.csv\nc.csv,ischemia,170\n",
         "File name\tClass\tSubject ID\tBaseline\n"
         "a.csv\tnone\t1\nb.csv\tbleed\t1\ta.csv\nc.csv\tischemia\t2\n",
     ],
@@ -48,6 +49,8 @@ def test_a_list_reads_the_same_however_it_was_saved(folder, text):
     [
         ("a.csv,blood,1", "line 2: the label is 'blood'"),
         ("a.csv,none,", "line 2: the subject is missing"),
+        ("a.csv,none,n/a", "line 2: the subject is missing"),
+        ("a.csv,none,#REF!", "line 2: the subject is missing"),
         ("d.csv,none,1", "d.csv: No such file"),
         ("a.csv,none,1\na.csv,none,2", "the same data"),
         ("", "no recording"),

@@ -7,6 +7,7 @@ from functools import cached_property
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from stroke_eit.edge.verdicts.verdict import BLEED, CLASSES, ISCHEMIA, NONE
 from stroke_eit.errors import InputError
 from stroke_eit.firmware_interface.files import read
 from stroke_eit.firmware_interface.files.columns import Column
-from stroke_eit.firmware_interface.files.text import named_rows
+from stroke_eit.firmware_interface.files.text import GAP, named_rows
 from stroke_eit.firmware_interface.profile import Profile
 
 REQUIRED = ("file", "label", "subject")
@@ -30,6 +31,7 @@ LABELS = {
     **dict.fromkeys(["bleed", "hemorrhage", "haemorrhage", "hemorrhagic", "haemorrhagic"], BLEED),
 }
 NO_RECORDING = re.compile(r"[._~].*|readme.*|.*\.(toml|md|pdf|png|jpe?g|svg|ini|db|setup)", re.IGNORECASE)
+NO_VALUE = re.compile(rf"{GAP.pattern}|#[a-z/0]+[!?]", re.IGNORECASE)  # such as NaN, or a spreadsheet's #REF!
 
 Entry = tuple[Path, int, str, Path | None]
 """A recording, its label, the name of its subject, and its baseline."""
@@ -66,7 +68,7 @@ def read_cases(
     subjects: dict[str, int] = {}
     cases = [
         LabelledRecording(
-            file, label, subjects.setdefault(subject.casefold(), len(subjects)), own or baseline, profile
+            file, label, subjects.setdefault(_identity(subject), len(subjects)), own or baseline, profile
         )
         for file, label, subject, own in (_in_folders if path.is_dir() else _listed)(path)
     ]
@@ -81,6 +83,11 @@ def read_cases(
     return cases
 
 
+def _identity(subject: str) -> str:
+    """One subject in two spellings, such as 017 and 17.0, could both train a model and test it."""
+    return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", normalize("NFKC", subject).casefold())
+
+
 def _listed(path: Path) -> Iterator[Entry]:
     def found(name: str) -> Path:
         return path.parent / name.replace("\\", "/")
@@ -88,7 +95,7 @@ def _listed(path: Path) -> Iterator[Entry]:
     if (rows := named_rows(path, set(REQUIRED).issubset, COLUMNS)) is None:
         raise InputError(f"{path}: it has no header row with the columns {', '.join(REQUIRED)}")
     for line, row in rows:
-        if empty := [name for name in REQUIRED if not row[name]]:
+        if empty := [name for name in REQUIRED if NO_VALUE.fullmatch(row[name])]:
             raise InputError(f"{path}: line {line}: the {empty[0]} is missing")
         if (label := LABELS.get(row["label"].lower())) is None:
             raise InputError(
