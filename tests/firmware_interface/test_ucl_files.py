@@ -11,7 +11,7 @@ from stroke_eit.firmware_interface.files import read, ucl
 MILLIVOLTS = np.arange(930 * 17.0).reshape(930, 17)
 
 
-def write_dataset(path, records):
+def write_dataset(path, records, hz=ucl.HZ):
     """As MATLAB saves a struct array in version 7.3: transposed, with each field a column of references."""
     pattern = cap_pattern()
     protocol = np.array([pattern.currents.argmax(1), pattern.currents.argmin(1), pattern.plus, pattern.minus])
@@ -28,7 +28,7 @@ def write_dataset(path, records):
         ):
             references = [[stored(f"#refs#/{field}{index}", value)] for index, value in enumerate(values)]
             file.create_dataset(f"EITDATA/{field}", data=references, dtype=h5py.ref_dtype)
-        stored("EITSETTINGS/Freq", np.c_[list(ucl.HZ)])
+        stored("EITSETTINGS/Freq", np.c_[list(hz)])
         stored("EITSETTINGS/Protocol", protocol.T + 1)
     with path.open("r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")

@@ -140,14 +140,14 @@ def test_a_subject_is_never_on_both_sides_of_a_split():
 def made_up_ucl_file(path, effect):
     """Each person has a fingerprint, which a split by recording would learn."""
     rng, records = np.random.default_rng(0), []
-    signs = {kind: rng.normal(size=(930, 17)) for kind in ("healthy", "ischaemia", "haemorrhage")}
+    signs = {kind: rng.normal(size=(930, 2)) for kind in ("healthy", "ischaemia", "haemorrhage")}
     for person in range(30):
-        kind, own = list(signs)[person % 3], rng.normal(size=(930, 17))
+        kind, own = list(signs)[person % 3], rng.normal(size=(930, 2))
         for visit in "ab":
             millivolts = 50 + own + effect * signs[kind] + 0.01 * rng.normal(size=own.shape)
             millivolts[person] = np.nan
             records.append((f"Patient_{person:02}{visit}", kind, millivolts))
-    write_dataset(path, records)
+    write_dataset(path, records, hz=(5, 2000))
     return path
 
 

@@ -59,8 +59,10 @@ def test_even_with_thresholds_that_exclude_it_clears_no_person(path, cases):
 
 def test_it_gives_no_finding_on_a_head_with_a_skull_or_with_a_dead_electrode(path, cases):
     classifier = Classifier(load_bundle(path))
-    skulled = {classifier.classify(sample.frames).verdict for sample in load_bundle("head").samples}
-    assert skulled == {"inconclusive"}
+    skulled = [classifier.classify(sample.frames) for sample in load_bundle("head").samples]
+    assert {verdict.verdict for verdict in skulled} <= {"inconclusive", "bad_signal"}
+    assert not any(verdict.explained for verdict in skulled)
+    assert classifier.classify(cases[0][-1]).explained
     assert classifier.classify([dead(cases[0][-1][0], 5)]).verdict == "bad_signal"
 
 

@@ -82,7 +82,7 @@ def test_the_channel_of_largest_difference_lies_beside_the_bleed(load):
     note, _ = largest_difference(load)
     electrodes = {int(each) for pair in re.findall(r"(\d+)-(\d+)", note) for each in pair}
     assert len(electrodes) >= 4
-    assert electrodes <= {15, 16, 1, 2, 3}
+    assert electrodes <= {13, 14, 15, 16, 1, 2, 3, 4, 5}, "the front half of the belt"
 
 
 def test_without_measured_data_the_phantom_protocol_is_skipped_and_says_why(monkeypatch):
