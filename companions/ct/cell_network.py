@@ -7,6 +7,7 @@ strongest cells do, so the networks find out for themselves which cells carry th
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -31,37 +32,41 @@ Bag = tuple[Rows, int, int]
 """Its cells, its label, and how many times it counts."""
 
 
-class Member(nn.Module):
-    """Log odds of each class against the background, whose own are zero."""
+class Members(nn.Module):
+    """Several networks side by side, so that one product serves them all.
+
+    Each gives the log odds of each class against the background, whose own are zero.
+    """
 
     def __init__(self, sample: Rows, outputs: int, background: int) -> None:
         super().__init__()
         self.mean = nn.Buffer(torch.tensor(sample.mean(axis=0)))
         self.scale = nn.Buffer(torch.tensor(sample.std(axis=0) + 1e-3))
         self.free = nn.Buffer((torch.arange(outputs) != background).float())
-        self.layers = nn.Sequential(
-            nn.Linear(sample.shape[1], WIDTH),
-            nn.ReLU(),
-            nn.Linear(WIDTH, WIDTH),
-            nn.ReLU(),
-            nn.Linear(WIDTH, outputs),
-        )
+        self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
+        for before, after in pairwise([sample.shape[1], WIDTH, WIDTH, outputs]):
+            limit = before**-0.5  # as for `nn.Linear`
+            self.weights.append(torch.empty(MEMBERS, before, after).uniform_(-limit, limit))
+            self.biases.append(torch.empty(MEMBERS, 1, after).uniform_(-limit, limit))
 
     def forward(self, features: Tensor) -> Tensor:
-        features = (features - self.mean) / self.scale
+        """From (..., members or 1, features) to (..., members, outputs)."""
+        # In place, since the layers are so narrow that fresh memory costs as much as their products.
+        x = (features - self.mean).div_(self.scale).flatten(0, -3).transpose(0, 1)
         if self.training:
-            features = features + NOISE * torch.randn_like(features)
-        return self.layers(features) * self.free
+            x.add_(torch.randn(x.shape[1:], device=x.device), alpha=NOISE)
+        for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            x = ((x.relu_() if depth else x) @ weight).add_(bias)
+        return (x * self.free).transpose(0, 1).unflatten(0, features.shape[:-2])
 
 
 class CellNetwork(nn.Module):
-    def __init__(self, members: Sequence[Member]) -> None:
+    def __init__(self, members: Members) -> None:
         super().__init__()
-        self.members = nn.ModuleList(members)
-        self.offset = nn.Buffer(torch.zeros_like(members[0].free))
+        self.members, self.offset = members, nn.Buffer(torch.zeros_like(members.free))
 
     def forward(self, features: Tensor) -> Tensor:
-        return torch.stack([member(features) for member in self.members]).mean(dim=0) + self.offset
+        return self.members(features[:, None]).mean(dim=1) + self.offset
 
 
 def train(training_set: TrainingSet) -> CellNetwork:
@@ -73,9 +78,8 @@ def train(training_set: TrainingSet) -> CellNetwork:
     sample = np.concatenate([each.rows[::7] for each in training_set.examples])
     passes = math.ceil(FEWEST_BAGS / sum(copies for *_, copies in bags))
     schedule = replace(SCHEDULE, passes=max(SCHEDULE.passes, passes))
-    members = [Member(sample, max(classes, background + 1), background) for _ in range(MEMBERS)]
-    for member in members:
-        fit([member], _pools(member, bags, background, random), schedule.epochs, schedule, _bag_loss)
+    members = Members(sample, max(classes, background + 1), background)
+    fit([members], _pools(members, bags, background, random), schedule.epochs, schedule, _bag_loss)
     network = CellNetwork(members)
     evidence = np.array(
         [top_mean(predict(network, each.rows), TOP_CELLS)[:classes] for each in training_set.examples]
@@ -98,31 +102,34 @@ def _bags(training_set: TrainingSet, background: int) -> Iterator[Bag]:
 
 
 def _pools(
-    member: Member, bags: Sequence[Bag], background: int, random: np.random.Generator
+    members: Members, bags: Sequence[Bag], background: int, random: np.random.Generator
 ) -> Iterator[Columns]:
-    """Weak cells would get almost no gradient, so each epoch keeps only those that now score highest."""
+    """Weak cells would get almost no gradient, so each epoch gives a member those that it scores highest."""
     cells, labels, copies = zip(*bags, strict=True)
-    others = np.arange(len(member.free)) != background
+    others = np.arange(len(members.free)) != background
     for epoch in range(SCHEDULE.epochs):
         chosen = []
-        strengths = _strengths(member, cells, others) if epoch else (rows[:, 0] for rows in cells)
+        strengths = (
+            _strengths(members, cells, others) if epoch else (rows[:, [0] * MEMBERS] for rows in cells)
+        )
         for rows, strength in zip(cells, strengths, strict=True):
-            strongest = np.resize(np.argsort(-strength)[:STRONGEST], STRONGEST)
-            chosen.append(rows[np.concatenate([strongest, random.integers(len(rows), size=STRONGEST)])])
-        member.train()
+            strongest = np.argsort(-strength, axis=0)[np.arange(STRONGEST) % len(rows)]
+            chosen.append(rows[np.vstack([strongest, random.integers(len(rows), size=strongest.shape)])])
+        members.train()
         yield np.repeat(chosen, copies, axis=0), np.repeat(labels, copies)
 
 
-def _strengths(member: Member, cells: Sequence[Rows], findings: NDArray[np.bool_]) -> Iterator[Rows]:
-    """For each bag. Several pass through the network at once, since a call costs more than a slice does."""
+def _strengths(members: Members, cells: Sequence[Rows], findings: NDArray[np.bool_]) -> Iterator[Rows]:
+    """(cells, members) for each bag. Several pass at once, since a call costs more than a slice does."""
     for start in range(0, len(cells), SCHEDULE.batch):
         some = cells[start : start + SCHEDULE.batch]
-        strength = predict(member, np.concatenate(some))[:, findings].max(axis=1)
+        strength = predict(members, np.concatenate(some)[:, None])[..., findings].max(axis=2)
         yield from np.split(strength, np.cumsum([len(rows) for rows in some[:-1]], dtype=np.intp))
 
 
 def _bag_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    return cross_entropy(logits.logsumexp(dim=1), labels)
+    """Of (bags, cells, members, classes)."""
+    return cross_entropy(logits.logsumexp(dim=1).flatten(0, 1), labels.repeat_interleave(MEMBERS))
 
 
 def _offsets(evidence: Rows, labels: NDArray[np.intp]) -> NDArray[np.float64]:

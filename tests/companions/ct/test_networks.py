@@ -107,16 +107,22 @@ def test_the_papers_network_has_seven_layers_and_tells_five_types_of_lung_apart(
 
 
 @pytest.mark.parametrize(
-    "densities", [{"bleed": 70, "infarct": 12}, {"bleed": 70, "infarct": 12, "normal": None}]
+    ("densities", "outlined"),
+    [({"bleed": 70, "infarct": 12}, False), ({"bleed": 70, "infarct": 12, "normal": None}, True)],
 )
-def test_cells_learn_dense_and_dark_lesions_from_whole_scans(tmp_path, densities):
+def test_cells_learn_dense_lesions_from_whole_scans_and_dark_ones_from_outlines(
+    tmp_path, densities, outlined
+):
+    def example(density, seed):
+        scan = scan_of(tmp_path, phantom := head(density, seed, slices=4))
+        return cells(replace(scan, marked=on_grid(phantom.lesion, scan)) if outlined and density else scan)
+
     labels = list(range(len(densities)))
-    first, second, unseen = (
-        [cells(scan_of(tmp_path, head(density, seed, slices=4))) for density in densities.values()]
-        for seed in (1, 3, 2)
-    )
-    network = cell_network.train(training_set(first + second, labels * 2, densities))
-    assert [top_cells(predict(network, each.rows), len(labels)).argmax() for each in unseen] == labels
+    first, second, unseen = ([example(each, seed) for each in densities.values()] for seed in (1, 3, 2))
+    for seed in range(3):
+        torch.manual_seed(seed)
+        network = cell_network.train(training_set(first + second, labels * 2, densities))
+        assert [top_cells(predict(network, each.rows), len(labels)).argmax() for each in unseen] == labels
 
 
 @pytest.mark.parametrize(("regions", "train"), [(cells, cell_network.train), (patches, patch_network.train)])
