@@ -25,6 +25,9 @@ MOST_MASKS = 3
 MEDIAN_SQUARE = 0.455
 """Of a standard normal variable."""
 HALF_HOUR = 1800.0
+FINEST, FINEST_SECONDS = 0.002, 60.0
+"""The noise of a second's mean counts as at least this share of the rms, and that of a comparison as at least
+that of so many seconds. In quieter data, what the tables miss of a head would pass for a lesion."""
 
 
 class Evidence(NamedTuple):
@@ -47,11 +50,29 @@ class Ramps(NamedTuple):
     """The variance of the wander that the bins show, over the usual."""
 
 
+class Walk(NamedTuple):
+    """Over a few hours the wander is as good as a random walk, which a scalar Kalman filter follows."""
+
+    model: Model
+    seconds: Reals
+    readings: Singles
+    """(bins, components)"""
+    white: Reals
+    counted: Reals
+    """(bins,): the variance of the white noise, as it is and as it is counted."""
+    drift: Reals
+    """(bins - 1, components): the variance of each step."""
+    cut: Mask
+    """(bins - 1,): whether that step was a jump."""
+
+
 class Models:
     """A patient's models, one for each set of channels that is read."""
 
     def __init__(self, tables: Tables, setup: Setup) -> None:
         self.tables, self.setup = tables, setup
+        self.finest = FINEST**2 * setup.square_ohms
+        """The least variance of a second's mean, in square ohms."""
         self._model = lru_cache(8)(self._build)
         self._placed = lru_cache(128)(self._place)
 
@@ -70,7 +91,7 @@ class Models:
             quietest = change[np.argsort(model.wander)[: len(change) // 2]]
             white = min(white, (np.median(quietest**2) / MEDIAN_SQUARE + QUIETEST**2) / model.white)
         covariance = model.covariance(
-            white,
+            max(white, self.finest / FINEST_SECONDS),
             after.seconds - before.seconds,
             after.movements - before.movements,
             wander,
@@ -87,25 +108,37 @@ class Models:
 
     def ramps(self, bins: Sequence[Bin], onsets: Reals, wander: float) -> Ramps:
         """Segments are independent, so the evidence of those that read different channels simply adds."""
-        groups: dict[bytes, list[tuple[Bin, Singles]]] = {}
+        groups: dict[bytes, list[Bin]] = {}
         for each in reversed(bins):
-            mask, components = self._placed(each)
+            mask, _ = self._placed(each)
             if mask in groups or len(groups) < MOST_MASKS:
-                groups.setdefault(mask, []).insert(0, (each, components))
+                groups.setdefault(mask, []).insert(0, each)
         latest, *earlier = (
-            _ramps(self._model(mask), *zip(*group, strict=True), onsets, bins[-1].end, wander)  # type: ignore[call-arg]
-            for mask, group in groups.items()
+            _ramps(self._walk(mask, group), onsets, bins[-1].end, wander) for mask, group in groups.items()
         )
         parts = [latest.evidence, *(each.evidence for each in earlier)]
         score, information, chi_square, _ = zip(*parts, strict=True)
         total = Evidence(sum(score), sum(information), np.max(chi_square, axis=0), latest.evidence.freedom)
         return latest._replace(evidence=total)
 
+    def likeliest_turn(self, bins: Sequence[Bin], wander: float) -> tuple[int, float]:
+        """Of one segment's bins, the first after the movement that was most like a turn, and its log odds."""
+        rows = 1 + np.flatnonzero(np.diff([each.movements for each in bins]) >= 0.5)
+        if not len(rows):
+            return 0, -np.inf
+        walk = self._walk(self._placed(bins[-1])[0], bins)
+        steps, turn = (np.arange(len(bins))[:, None] >= rows).astype(float), walk.model.turn
+        score, information, _, _ = _filter(walk.readings, walk.white, wander * walk.drift, walk.cut, steps)
+        root = np.linalg.cholesky(np.eye(turn.shape[1]) + (turn.T * information[:, None]) @ turn)
+        fit = np.square(np.linalg.solve(root, (score @ turn)[..., None])).sum(axis=(1, 2))
+        log_odds = fit / 2 - np.log(np.diagonal(root, axis1=1, axis2=2)).sum(axis=1)
+        return int(rows[log_odds.argmax()]), float(log_odds.max())
+
     def visible_ml(self, bins: Sequence[Bin], wander: float) -> float:
         """The sd of a deep bleed's volume after half an hour, if the noise stays as it is in `bins`."""
         model = self._model(self._placed(bins[-1])[0])
         span = bins[-1].end - bins[0].start + 1
-        white = model.white * span / sum(1 / each.variance for each in bins)
+        white = model.white * max(span / sum(1 / each.variance for each in bins), self.finest)
         drift = 2 * model.wander * HALF_HOUR / WANDER_SECONDS + 2 * model.settle
         weights = (1 / (wander * drift + 5 * white / HALF_HOUR)).astype(np.float32)
         return float((weights @ model.deep) ** -0.5)
@@ -117,24 +150,32 @@ class Models:
         mask = np.isfinite(each.ohms).tobytes()
         return mask, self._model(mask).components(each.ohms)
 
+    def _walk(self, mask: bytes, bins: Sequence[Bin]) -> Walk:
+        model = self._model(mask)
+        variance, start, seconds, end, movements, segment = np.array(
+            [
+                (each.variance, each.start, each.seconds, each.end, each.movements, each.segment)
+                for each in bins
+            ]
+        ).T
+        # Two means of a random walk differ less than its values at their middles.
+        apart = np.maximum(np.diff(seconds) - ((end - start)[1:] + (end - start)[:-1]) / 8, 0)
+        drift = np.outer(2 * apart / WANDER_SECONDS, model.wander) + np.outer(
+            np.diff(movements), model.settle
+        )
+        readings = np.array([self._placed(each)[1] for each in bins])
+        counted = np.maximum(variance, self.finest / (end - start + 1)) * model.white
+        return Walk(model, seconds, readings, variance * model.white, counted, drift, np.diff(segment) != 0)
 
-def _ramps(
-    model: Model, bins: Sequence[Bin], components: Sequence[Singles], onsets: Reals, now: float, wander: float
-) -> Ramps:
-    """Over a few hours the wander is as good as a random walk, which a scalar Kalman filter follows."""
-    variance, start, seconds, end, movements, segment = np.array(
-        [(each.variance, each.start, each.seconds, each.end, each.movements, each.segment) for each in bins]
-    ).T
-    # Two means of a random walk differ less than its values at their middles.
-    apart = np.maximum(np.diff(seconds) - ((end - start)[1:] + (end - start)[:-1]) / 8, 0)
-    drift = np.outer(2 * apart / WANDER_SECONDS, model.wander) + np.outer(np.diff(movements), model.settle)
-    readings, white = np.array(components), variance * model.white
+
+def _ramps(walk: Walk, onsets: Reals, now: float, wander: float) -> Ramps:
+    model, seconds, readings, white, counted, drift, cut = walk
     growth = np.maximum(seconds[:, None] - onsets, 0) / np.maximum(now - onsets, 1e-3)
-    score, information, surprise, weights = _filter(
-        readings, white, wander * drift, np.diff(segment) != 0, growth
-    )
+    score, information, surprise, weights = _filter(readings, counted, wander * drift, cut, growth)
+    if (counted > white).any():  # a jump is no alarm, so it may be looked for in all the detail there is
+        _, _, surprise, weights = _filter(readings, white, wander * drift, cut, np.empty((len(white), 0)))
 
-    jumped = len(bins) > 1 and segment[-1] == segment[-2] and _is_jump(model, surprise, weights)
+    jumped = len(cut) > 0 and not cut[-1] and _is_jump(model, surprise, weights)
     chi_square = (score**2 / (information + 1e-20)).sum(axis=1)
     evidence = Evidence(score @ model.signatures, information @ model.squares, chi_square, len(weights))
     return Ramps(evidence, onsets, jumped, _wander(readings[-17:], white[-17:], drift[-16:]))

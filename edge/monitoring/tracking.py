@@ -32,6 +32,8 @@ SLOW_MARGIN, REFERENCE_MARGIN = -1.5, -2.0
 changes only over hours, and the step from a baseline recorded apart comes only once."""
 YOUNG_SECONDS, YOUNG_POWER = 900.0, 2.5
 """A younger ramp is less likely by this power of its age: few bleeds show so soon, but most jolts do."""
+NOISY, TURN_LOG_ODDS = 0.007, 4.0
+"""If a second's mean has noise of this share of the rms, movements are searched for a turn of these odds."""
 MOST_FAULTS = 3
 LEAST_KEPT = 0.55
 """A bin with a smaller share of the channels left is too poor to compare with."""
@@ -90,14 +92,34 @@ def _append(models: Models, memory: Memory, new: Bin) -> Match | None:
         ramps = models.ramps(memory.history, _onsets(memory), memory.wander)
         memory.wander = ramps.wander
         if not ramps.jumped:
-            return _matched(models, memory, ramps)
+            match = _matched(models, memory, ramps)
+            return _growing(models, memory) if _cut_at_faint_turn(models, memory, match) else match
     memory.history = history.thinned([*past, replace(new, segment=segment + 1)])
-    if memory.before is None and memory.baseline is not None:
-        memory.before = history.latest(past, JUMP_SECONDS) if past else memory.baseline
-        memory.unsettled = False
+    if memory.baseline is not None:
+        _note_jump(memory, history.latest(past, JUMP_SECONDS) if past else memory.baseline)
     # An electrode that was off may come back at another place.
     _leave_out(memory, np.isfinite(new.ohms), ramp=False)
     return None
+
+
+def _cut_at_faint_turn(models: Models, memory: Memory, match: Match) -> bool:
+    """Noisy or sparse frames show a turn only minutes later, when it would pass for a lesion that grows."""
+    last = memory.history[-1]
+    if last.variance * (last.end - last.start + 1) < NOISY**2 * models.setup.square_ohms:
+        return False
+    first = [each.segment for each in memory.history].index(last.segment)
+    row, log_odds = models.likeliest_turn(memory.history[first:], memory.wander)
+    if log_odds < max(match.log_odds, TURN_LOG_ODDS):
+        return False
+    before, after = memory.history[: first + row], memory.history[first + row :]
+    memory.history = (*before, *(replace(each, segment=last.segment + 1) for each in after))
+    _note_jump(memory, history.latest(before, JUMP_SECONDS))
+    return True
+
+
+def _note_jump(memory: Memory, before: Bin) -> None:
+    if memory.before is None:
+        memory.before, memory.unsettled = before, False
 
 
 def _onsets(memory: Memory) -> np.ndarray:

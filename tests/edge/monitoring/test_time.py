@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stroke_eit.edge.monitoring import tracking
 from stroke_eit.edge.monitoring.state import Clock, decode, encode
 from stroke_eit.edge.monitoring.timing import times
 from stroke_eit.errors import InputError
@@ -119,3 +120,16 @@ def test_time_is_finite_and_never_runs_back(stamps, elapsed):
     clock, first, _ = times(Clock(), stamps, elapsed)
     seconds = first + times(clock, stamps, elapsed)[1]
     assert seconds[0] == 0 and np.isfinite(seconds).all() and (np.diff(seconds) >= 0).all()
+
+
+def test_a_turn_too_faint_for_one_bin_is_found_later(monkeypatch):
+    sparse = frames(150, rate=0.1, snr_db=42, seed=2)
+    state, events = run(sparse)
+    monkeypatch.setattr(tracking, "NOISY", np.inf)
+    assert state.memory.history[-1].segment > run(sparse)[0].memory.history[-1].segment
+    assert not findings(events)
+
+
+def test_very_quiet_data_claim_no_more_than_the_tables_can_give():
+    quiet, quieter = (run(frames(15, snr_db=snr_db))[0].memory for snr_db in (60, 90))
+    assert quieter.smallest_ml == pytest.approx(quiet.smallest_ml, rel=0.05)
