@@ -15,7 +15,18 @@ from stroke_eit.edge.monitoring import tracking
 from stroke_eit.edge.monitoring.state import Clock, decode, encode
 from stroke_eit.edge.monitoring.timing import times
 from stroke_eit.errors import InputError
-from tests.edge.monitoring.nights import changed, findings, frames, head_monitor, of_kind, run, technical
+from stroke_eit.training.simulation.nights import Night
+from stroke_eit.training.simulation.nights.demo import mean_sleeper
+from tests.edge.monitoring.nights import (
+    BELT,
+    changed,
+    findings,
+    frames,
+    head_monitor,
+    of_kind,
+    run,
+    technical,
+)
 
 
 @pytest.fixture(scope="module")
@@ -123,7 +134,8 @@ def test_time_is_finite_and_never_runs_back(stamps, elapsed):
 
 
 def test_a_turn_too_faint_for_one_bin_is_found_later(monkeypatch):
-    sparse = frames(150, rate=0.1, snr_db=42, seed=2)
+    sleeper = mean_sleeper(head_monitor().tables, BELT)
+    sparse = list(Night(replace(sleeper, lying=0.25 * sleeper.lying), BELT, 2, rate=0.1, seed=1).frames())
     state, events = run(sparse)
     monkeypatch.setattr(tracking, "NOISY", np.inf)
     assert state.memory.history[-1].segment > run(sparse)[0].memory.history[-1].segment
