@@ -41,7 +41,8 @@ class HeadFeatures(msgspec.Struct, frozen=True, kw_only=True, tag="head", dict=T
 
     The features are, in order: the lesion's axes under each of the mode's variations, and as the
     scan itself shows them; each of those estimates' misfit; the tissues' changes; the head's leading axes;
-    the noise, the pattern's noise gain and the number of lost electrodes; and for a ring, VHED coefficients.
+    its strengths; the noise, the pattern's noise gain and the number of lost electrodes; and for a ring, VHED
+    coefficients.
     """
 
     spectral: ClassVar[bool] = True
@@ -54,6 +55,8 @@ class HeadFeatures(msgspec.Struct, frozen=True, kw_only=True, tag="head", dict=T
     lesions: bytes
     slopes: bytes
     """What each of `terms` adds to the slope by each tissue's log conductivity."""
+    strengths: tuple[tuple[float, ...], ...]
+    """What each of `terms` adds to the log of how strongly a bleed shows; then skull, CSF and brain."""
     differences: dict[Mode, tuple[Variation, ...]]
     spectrum: tuple[tuple[float, ...], tuple[float, ...]]
     """Frequencies, and how far each is from the high frequency of training (0) to its low one (1)."""
@@ -150,6 +153,7 @@ class HeadExtractor:
             space.sums @ settings.rows(table).T for table in (settings.lesions, settings.heads.axes)
         )
         fitted, self._lesion_axes = settings.fitted_axes, lesions.shape[1]
+        self._strengths = np.array(settings.strengths, np.float32).T
 
         def errors(variation: Variation) -> Reals:
             return (space.errors * np.array(variation.errors)[:, None]).reshape(len(space.mean), -1)
@@ -184,9 +188,9 @@ class HeadExtractor:
         noise = np.where(hidden, np.float32(self._noise_at(settings.assumed_db)), measured)
         found, misfit = self._head.estimate(along - self._mean, noise)
         lesion, axes = found[:, : self._lesion_axes], found[:, self._lesion_axes :]
-        estimates, misfits, tissues = [lesion], [misfit], []
+        estimates, misfits, tissues, terms = [lesion], [misfit], [], settings.terms(axes)
         if difference is not None:
-            terms, rows, noise = settings.terms(axes), *self._without_gains(difference, axes)
+            rows, noise = self._without_gains(difference, axes)
             given = settings.scale_doubt * along
             each = [observer.estimate_with_own(rows, noise, terms, given) for observer in self._observers]
             alone = self._mode != "change"
@@ -208,6 +212,7 @@ class HeadExtractor:
             *(each[:, None] for each in misfits),
             *tissues,
             axes[:, : settings.shown_axes],
+            terms @ self._strengths,
             context,
             coefficients,
         )

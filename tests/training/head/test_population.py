@@ -8,6 +8,8 @@ from stroke_eit.edge.features.transfers import potentials
 from stroke_eit.edge.scans.reciprocity import design, rms
 from stroke_eit.edge.verdicts.verdict import BLEED, ISCHEMIA, NONE
 from stroke_eit.errors import InputError
+from stroke_eit.firmware_interface.cap import cap_layout, cap_pattern
+from stroke_eit.firmware_interface.files import read
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.training.simulation.head import population
 from stroke_eit.training.simulation.head.cases import draw_cases
@@ -208,3 +210,20 @@ def test_a_file_that_is_no_head_is_refused_with_its_cause(tmp_path):
             load_mesh(tmp_path / name)
     with pytest.raises(InputError, match="does not open as a NIfTI"):
         fit(tmp_path / "text.mat")
+
+
+def test_the_population_spans_the_measured_mean_of_ten_people(data):
+    (frame,) = read(data / "ucl_stroke/Average_Healthy.mat")
+    injections = frame.ohms.reshape(17, 31, 30)[[16, 2]]  # 2 kHz and 20 Hz
+    measured = (injections - injections.mean(axis=2, keepdims=True)).reshape(2, -1)
+    rng, shape, layout, scans = np.random.default_rng(0), template(), cap_layout(reference=False), []
+    for seed in range(32):
+        head = draw_head(seed, shape, 1 + (seed % 4 == 0))
+        places = put_on(head, layout, rng, 1)
+        scans.append([transfer(head.resistance(places, head.conductivity(hz))) for hz in (2000, 20)])
+    scans = scans @ potentials(cap_pattern(), 32)[0].T
+    for mean, theirs in zip(scans.mean(axis=0), measured, strict=True):
+        assert rms(theirs - mean * (mean @ theirs) / (mean @ mean)) < 0.13 * rms(theirs)
+    (high, low), (their_high, their_low) = rms(scans).T, rms(measured)
+    assert high.min() < their_high < high.max()
+    assert np.min(low / high) < their_low / their_high < np.max(low / high)

@@ -19,7 +19,6 @@ CASES: dict[str, tuple[Mode, int, Outcome]] = {
     "no change since the baseline": ("change", NONE, "none"),
     "ischemia since the baseline": ("change", ISCHEMIA, "ischemia"),
     "bleed since the baseline": ("change", BLEED, "bleed"),
-    "bleed, one scan": ("single", BLEED, "bleed"),
     "healthy, one scan": ("single", NONE, "inconclusive"),
     "bleed, two frequencies": ("two_frequency", BLEED, "bleed"),
 }

@@ -32,14 +32,14 @@ class Pool:
 
     def __init__(self, heads: Heads, headgear: Headgear) -> None:
         order, healthy = mirror_order(headgear), heads["healthy"].astype(float)
-        self._views = [np.arange(healthy.shape[2]), *([] if order is None else [mirrored_pairs(order)])]
+        self.views = [np.arange(healthy.shape[2]), *([] if order is None else [mirrored_pairs(order)])]
         self.mean = self.mirrored(healthy.mean(axis=0)).mean(axis=0)
         self.sizes = healthy @ self.mean / (self.mean @ self.mean)
         """(heads, 2)"""
         self.scans = healthy / self.sizes[..., None]
 
     def mirrored(self, rows: Floats) -> Reals:
-        return np.concatenate([rows.take(view, axis=-1) for view in self._views], dtype=float)
+        return np.concatenate([rows.take(view, axis=-1) for view in self.views], dtype=float)
 
     def axes(self, rows: Floats, count: int | None = None) -> Reals:
         rows = rows.reshape(-1, rows.shape[-1])
@@ -69,6 +69,7 @@ def fit_features(heads: Heads, headgear: Headgear, standard: Pattern, rng: Gener
         heads=Variation(axes=packed(axes), errors=(0.003, 0.0005, 0.0005)),
         lesions=packed(typical * pool.axes(lesions / sizes, min(2 * n + 8, 64, rank))),
         slopes=b"",
+        strengths=(),
         differences={},
         spectrum=(
             spectra.hz,
@@ -90,7 +91,7 @@ def fit_features(heads: Heads, headgear: Headgear, standard: Pattern, rng: Gener
     slopes[:, :, 0] = -slopes[:, :, 1:].sum(axis=2)
     x = terms(pool.mirrored(pool.scans.reshape(-1, pairs)))
     y = pool.mirrored(slopes.reshape(-1, 5, pairs)).reshape(len(x), -1)
-    table = np.linalg.solve(x.T @ x + RIDGE * len(x) * np.diag(np.arange(x.shape[1]) > 0), x.T @ y)
+    table = _regression(x, y)
 
     def unexplained(rows: Reals, scans: Reals) -> Reals:
         return rows - scans * np.vecdot(rows, scans)[:, None] / np.vecdot(scans, scans)[:, None]
@@ -114,6 +115,7 @@ def fit_features(heads: Heads, headgear: Headgear, standard: Pattern, rng: Gener
     return replace(
         settings,
         slopes=packed(table),
+        strengths=tuple(map(tuple, _regression(x, _strengths(heads, pool)).T.tolist())),
         resolved=float(resolved[0]),
         differences={
             "change": (
@@ -123,6 +125,26 @@ def fit_features(heads: Heads, headgear: Headgear, standard: Pattern, rng: Gener
             "two_frequency": (variation(UNFORESEEN * spectral, 6 * n, (0.001, 0.0002, 0.0002), 0.2),),
         },
     )
+
+
+def _regression(x: Reals, y: Reals) -> Reals:
+    """The first column of `x` is constant, and is not shrunk."""
+    return np.linalg.solve(x.T @ x + RIDGE * len(x) * np.diag(np.arange(x.shape[1]) > 0), x.T @ y)
+
+
+def _strengths(heads: Heads, pool: Pool) -> Reals:
+    """For each of the pool's mirrored scans, the log size of a mL of bleed and of each tissue's slope.
+
+    A thick skull hides a bleed as noise does, and the leading axes say nothing of it: they are the
+    electrodes' places.
+    """
+    bleeds = np.array(LESIONS) == "bleed"
+    each_ml = np.linalg.norm(heads["lesion"][:, :, bleeds], axis=3) / heads["ml"][:, None, bleeds]
+    # An ellipsoid has no white matter, so the brain is one tissue here.
+    tissues = np.linalg.norm(np.add.reduceat(heads["tissues"], range(4), axis=2), axis=3)
+    logs = np.dstack([np.log(each_ml).mean(axis=2), np.log(tissues[..., 1:])]) - np.log(pool.sizes)[..., None]
+    logs = logs.reshape(-1, logs.shape[2])
+    return np.tile(logs - logs.mean(axis=0), (len(pool.views), 1))
 
 
 def fit_head_body(heads: Heads, headgear: Headgear, rng: Generator) -> Body:
