@@ -56,11 +56,12 @@ def calibrate(
         bands=(),
     )
     scores, bands = bleed_scores(outputs, examples, calibration), []
+    snr_db = np.nan_to_num(examples.snr_db, nan=snr_bands[0])  # as the device takes noise that is unknown
     for lost in np.unique(examples.lost).tolist():
         members = {
             low: within
             for low, high in pairwise([*snr_bands, np.inf])
-            if (within := (examples.lost == lost) & (examples.snr_db >= low) & (examples.snr_db < high)).any()
+            if (within := (examples.lost == lost) & (snr_db >= low) & (snr_db < high)).any()
         }
         thresholds = _thresholds(scores, examples, list(members.values()), sensitivity)
         for (low, within), threshold in zip(members.items(), thresholds, strict=True):

@@ -46,12 +46,16 @@ SHARDS = {
     "default": {"train": 20, "calibration": 12, "unseen": 2, "ellipsoids": 2, "rare": 1},
     "full": {"train": 200, "calibration": 50, "unseen": 20, "ellipsoids": 10, "rare": 5},
 }
-EPOCHS: dict[Mode, int] = {"single": 1, "two_frequency": 2, "change": 5}
+SCHEDULES: dict[Mode, Schedule] = {
+    "single": Schedule(epochs=1, pool=6, passes=2, weight_decay=0.1),
+    "two_frequency": Schedule(epochs=2, pool=6, passes=2, weight_decay=0.1),
+    "change": Schedule(epochs=7, pool=10, passes=4, batch=1024, rate=5e-3, weight_decay=0.1),
+}
 # One scan is learned from few heads, which a larger network would learn by heart.
 WIDTH_AND_DEPTH: dict[Mode, tuple[int, int]] = {
     "single": (48, 2),
     "two_frequency": (64, 2),
-    "change": (128, 3),
+    "change": (112, 3),
 }
 ANY_HZ, HIGH_HZ, LOW_HZ = (5.0, 1e5), (1e3, 1e5), (5.0, 100.0)
 SNR_BANDS: dict[Mode, tuple[float, ...]] = {
@@ -93,12 +97,12 @@ class HeadRecipe(Recipe):
             mode: ModePlan(
                 hz=(HIGH_HZ, LOW_HZ) if mode == "two_frequency" else (ANY_HZ,),
                 snr_bands=SNR_BANDS[mode],
-                schedule=Schedule(epochs=epochs, pool=6, passes=2, weight_decay=0.1),
+                schedule=schedule,
                 objective=SidedObjective(faint_weight=0.2, faint_ml=0 if mode == "change" else 20),
                 covers_ml=COVERS_ML,
                 tests={name: split for name, (split, _) in TESTS.items() if ring or name not in RING_TESTS},
             )
-            for mode, epochs in EPOCHS.items()
+            for mode, schedule in SCHEDULES.items()
         }
 
     @staticmethod
