@@ -52,8 +52,12 @@ def _show(result: Design) -> None:
         pairs = zip(medians, result.worst_ml[mode], strict=True)
         cells = [_ml(median) + f" ({_ml(worst)})" * (median is not None) for median, worst in pairs]
         table.add_row(MODES[mode], *cells, f"{result.auc_30_ml[mode]:.2f}")
-    table.add_row("baseline, proposed", *map(_ml, result.proposal.smallest_ml))
+    if result.proposal.better:
+        table.add_row("baseline, proposed", *map(_ml, result.proposal.smallest_ml))
     Console().print(table)
+    if not result.proposal.better:
+        click.echo("The search found no better injections than the profile's own, at this --snr-db.\n")
+        return
     click.echo("The proposal, in place of the profile's skip or injections:")
     if result.proposal.sense_skip is not None:
         click.echo(f"sense_skip = {result.proposal.sense_skip}")

@@ -82,6 +82,7 @@ def test_the_command_compares_draws_and_proposes_a_profile_that_does_as_it_says(
     assert 0.5 < belt["auc_30_ml"]["single"] < 0.99 < belt["auc_30_ml"]["change"]
 
     proposal = small["proposal"]
+    assert proposal["better"]
     (tmp_path / "better.toml").write_text(
         f"{ring}injections = {proposal['injections']}\nsense_skip = {proposal['sense_skip']}"
     )

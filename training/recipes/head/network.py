@@ -45,7 +45,9 @@ class HeadNetwork(Network):
         estimates = features.estimates(mode)
         self.signal = estimates * len(features.rows(features.lesions))
         self.misfits = slice(self.signal, self.signal + estimates)
-        self.plain = self.misfits.stop + 6 * (mode != "single") + features.shown_axes + len(features.strengths) + 3
+        self.plain = (
+            self.misfits.stop + 6 * (mode != "single") + features.shown_axes + len(features.strengths) + 3
+        )
         inputs = self.plain + features.vhed
         self.register_buffer("centre", torch.zeros(inputs))
         self.register_buffer("scale", torch.ones(inputs))

@@ -41,6 +41,8 @@ class Proposal(msgspec.Struct, frozen=True):
     """What the profile needs beside them, to sense as it did."""
     smallest_ml: Volumes
     """Against a baseline, at each depth."""
+    better: bool
+    """False if the search found nothing better, so that these are the profile's own injections."""
 
 
 class Design(msgspec.Struct, frozen=True):
@@ -93,7 +95,8 @@ def _design(
     rival = Observer(bleeds, _scored(best), snr_db)
     rival.noise = max(rival.noise, observer.noise)  # smaller readings would not make the front end quieter
     proposed = rival.against_baseline()
-    if not np.log(proposed / modes["change"]).mean() > 0:
+    better = bool(np.log(proposed / modes["change"]).mean() > 1e-6)
+    if not better:
         injections, proposed = numbered_pairs(observer.pattern), modes["change"]
     return Design(
         name,
@@ -104,7 +107,7 @@ def _design(
         {mode: _volumes(np.median(ml, axis=1)) for mode, ml in found.items()},
         {mode: _volumes(ml.max(axis=1)) for mode, ml in found.items()},
         {mode: round(auc_30_ml(separations), 3) for mode, separations in modes.items()},
-        Proposal(injections, best.sense_skip, _volumes(np.median(smallest_ml(proposed), axis=1))),
+        Proposal(injections, best.sense_skip, _volumes(np.median(smallest_ml(proposed), axis=1)), better),
     )
 
 
