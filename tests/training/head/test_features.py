@@ -101,7 +101,7 @@ def test_a_cap_without_a_reference_shows_the_same_lesions():
 
 def test_a_pattern_that_shows_less_says_so():
     snr_db = []
-    for pattern, lost in (0, ()), (0, (3, 4)), (1, ()):
+    for pattern, lost in (0, ()), (0, (3, 4)), (2, ()):  # skip 2, without two electrodes, and skip 4
         cases, pattern, ohms, baseline = measured("head", "change", 60, pattern=pattern)
         snr_db.append(np.median(extractor("head", pattern, "change", lost)(ohms, baseline, cases.hz).snr_db))
     assert snr_db[0] > max(snr_db[1:]) + 1
