@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
+from msgspec.structs import replace
 from scipy.special import softmax
 
 from stroke_eit.edge.features import FeatureSettings
@@ -84,6 +85,8 @@ def _train_mode(shards: Shards, features: FeatureSettings, mode: Mode) -> Traine
 
     examples = observed("calibration", "calibration")
     calibration = calibrate(network.outputs(examples.values), examples, plan.snr_bands, plan.sensitivity)
+    bands = (replace(b, bleed_above=max(b.bleed_above, plan.least_announced)) for b in calibration.bands)
+    calibration = replace(calibration, bands=tuple(bands))
     results, first_test = {}, None
     for condition, split in plan.tests.items():
         examples = observed(split, condition)

@@ -40,6 +40,8 @@ class ModePlan:
     schedule: Schedule
     objective: Objective = field(default_factory=Objective)
     sensitivity: float = 0.99
+    least_announced: float = 0.0
+    """No band gives `bleed` below this probability, whatever its calibration rows allow."""
     covers_ml: float | None = None
     tests: dict[str, str] = field(default_factory=lambda: {"test": "test"})
     """Each test condition's name, and the split that it is drawn from. The card plots the first."""

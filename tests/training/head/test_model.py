@@ -74,8 +74,11 @@ def test_one_scan_of_a_sound_head_is_explained_and_seldom_cries_bleed(classifier
     assert sided_auc([row for row in rows if row.ml > 30]) > 0.62
 
 
-def test_no_threshold_lets_one_scan_at_one_frequency_clear_a_bleed(classifier):
-    assert not any(band.can_exclude for band in classifier.bundle.manifest.modes["single"].calibration.bands)
+def test_no_threshold_lets_one_scan_at_one_frequency_clear_a_bleed_or_guess_one(classifier):
+    bands = classifier.bundle.manifest.modes["single"].calibration.bands
+    assert not any(band.can_exclude for band in bands)
+    assert min(band.bleed_above for band in bands) > 0.66
+    assert {band.lost for band in bands} == {0, 1, 2}
 
 
 def test_a_new_bleed_gets_its_side_and_mirrors_with_the_head(classifier, heads, hardware):

@@ -63,6 +63,9 @@ SNR_BANDS: dict[Mode, tuple[float, ...]] = {
     "two_frequency": (22, 42, 55, 66),
     "change": (26, 40, 47, 53, 57, 64),
 }
+# At one frequency few scans pass even odds, and those of one odd head all do, so their count proves little.
+# Calibration has two covered bleeds to five others, so at this probability a bleed is five times likelier.
+TELLING = 2 / 3
 FITTING_SHARDS = 30
 
 
@@ -99,6 +102,7 @@ class HeadRecipe(Recipe):
                 snr_bands=SNR_BANDS[mode],
                 schedule=schedule,
                 objective=SidedObjective(faint_weight=0.2, faint_ml=0 if mode == "change" else 20),
+                least_announced=TELLING * (mode == "single"),
                 covers_ml=COVERS_ML,
                 tests={name: split for name, (split, _) in TESTS.items() if ring or name not in RING_TESTS},
             )
