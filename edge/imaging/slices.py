@@ -25,7 +25,7 @@ def slices_png(volume: Volume, labelled: bool = True, pale: bool = False) -> byt
     largest = abs(float(volume.change[peak]))
     sheet = Image.new("RGBA", (len(VIEWS) * PANEL, PANEL + FOOT * labelled), (*PAPER, 255 * labelled))
     for panel, (axis, *_) in enumerate(VIEWS):
-        change, brain = (each.take(peak[axis], axis) for each in (volume.change, volume.brain))
+        change, brain = (np.moveaxis(each, axis, 0)[peak[axis]] for each in (volume.change, volume.brain))
         picture, mask = _coloured(change / max(largest, FAINTEST) / (6 if pale else 1), brain, zoom)
         corner = panel * PANEL + (PANEL - picture.width) // 2, (PANEL - picture.height) // 2 + 14 * labelled
         sheet.paste(picture, corner, mask)

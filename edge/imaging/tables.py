@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stroke_eit.arrays import Singles
 from stroke_eit.edge.verdicts.bundle import SHIPPED, SUFFIX, Bundle, load_bundle
@@ -67,7 +68,7 @@ class Tables:
 
     def encode(self) -> bytes:
         """Half precision keeps the cap's tables small, so each array is stored over its largest value."""
-        stored = {"setting": np.frombuffer(msgspec.json.encode(self.setting), np.uint8)}
+        stored: dict[str, ArrayLike] = {"setting": np.frombuffer(msgspec.json.encode(self.setting), np.uint8)}
         for name in _ARRAYS:
             array = getattr(self, name)
             scale = 2.0 ** np.ceil(np.log2(np.abs(array).max(initial=1e-30)) - 10)

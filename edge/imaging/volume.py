@@ -84,7 +84,7 @@ def reconstruct(model: Model, covariance: Whitened, change: Singles) -> Volume:
         probability = np.exp(np.maximum(logs - np.logaddexp(logsumexp(logs), 0), -40))
         volumes[row] = probability * score / precision
         lesions.append((probability, score / precision))
-    return _drawn(model.tables, sum(_spread(model.tables, *each) for each in lesions[-LESIONS:]))
+    return _drawn(model.tables, np.sum([_spread(model.tables, *each) for each in lesions[-LESIONS:]], axis=0))
 
 
 def _spread(tables: Tables, probability: Singles, ml: Singles) -> Singles:

@@ -5,7 +5,7 @@ all there is to say: the volume is their ratio, and its variance is one over the
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -103,8 +103,8 @@ class Models:
         """A change of any course between two bins."""
         model, covariance, change = self.difference(before, after, wander)
         solved = covariance.solve(change)
-        rows = solved @ model.signatures, model.information(covariance), np.array(change @ solved)
-        return Evidence(*(each[None] for each in rows), len(change))
+        score, information = solved @ model.signatures, model.information(covariance)
+        return Evidence(score[None], information[None], np.array([change @ solved]), len(change))
 
     def ramps(self, bins: Sequence[Bin], onsets: Reals, wander: float) -> Ramps:
         """Segments are independent, so the evidence of those that read different channels simply adds."""
@@ -118,7 +118,9 @@ class Models:
         )
         parts = [latest.evidence, *(each.evidence for each in earlier)]
         score, information, chi_square, _ = zip(*parts, strict=True)
-        total = Evidence(sum(score), sum(information), np.max(chi_square, axis=0), latest.evidence.freedom)
+        total = Evidence(
+            reduce(np.add, score), reduce(np.add, information), np.max(chi_square, axis=0), parts[0].freedom
+        )
         return latest._replace(evidence=total)
 
     def likeliest_turn(self, bins: Sequence[Bin], wander: float) -> tuple[int, float]:

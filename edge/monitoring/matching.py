@@ -84,7 +84,7 @@ class Match:
 
     def amount(self, place: Place, cause: Cause) -> Amount:
         """The volume of a lesion of this cause near this place; below zero if the change is the other way."""
-        near = -np.square(self._tables.places_mm - np.float32(place)).sum(axis=1) / (2 * NEAR_MM**2)
+        near = -np.square(self._tables.places_mm - np.array(place, np.float32)).sum(axis=1) / (2 * NEAR_MM**2)
         sign = {"bleed": 1, "ischemia": -1}.get(cause) or (1 if self.rises else -1)
         precision = self._information + np.float32(LARGE_ML**-2)
         logs = self._tempered(self._score**2 / precision) / 2 - np.log(precision) / 2 + np.tile(near, 2)

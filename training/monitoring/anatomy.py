@@ -51,7 +51,7 @@ def personalised(general: Tables, specimens: Sequence[Specimen], blood_mm: Reals
     """The threshold stays the population's. Its rate of false alarms was not counted for this head."""
     setting = structs.replace(general.setting, false_alarms_a_day=None, healthy_hours=0.0, alarm_ml={})
     own = fit_tables(specimens, setting, blood_mm)
-    shares = np.sqrt(np.float32([1 - OTHER_HEADS, OTHER_HEADS]))
+    shares = np.sqrt(np.array([1 - OTHER_HEADS, OTHER_HEADS], np.float32))
     wander, turn = (
         np.vstack([shares[0] * mine, shares[1] * theirs])
         for mine, theirs in [(own.wander, general.wander), (own.turn, general.turn)]

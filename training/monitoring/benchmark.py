@@ -5,10 +5,12 @@
 It prints the table of docs/monitor.md.
 """
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import click
 import numpy as np
@@ -31,6 +33,8 @@ from stroke_eit.training.simulation.anatomy.tissues import TISSUES
 from stroke_eit.training.simulation.nights import Night, Sleeper
 from stroke_eit.training.simulation.nights.sleeper import pairs_of
 
+Result = TypeVar("Result", Calm, Trial)
+
 HZ = 2000.0
 BLOOD = 0.7
 COURSES: dict[Course, str] = {
@@ -46,7 +50,15 @@ def subject_of(solved: SolvedHead, electrodes: np.ndarray) -> Subject:
         for kind in dict.fromkeys(solved.lesion_kind.tolist()):
             rows = np.flatnonzero((solved.lesion_deep == deep) & (solved.lesion_kind == kind))
             changes = solved.lesion_change[np.ix_(rows, electrodes, electrodes)]
-            sites.append(Site(kind, deep, solved.lesion_centre_mm[rows[0]], solved.lesion_ml[rows], changes))
+            sites.append(
+                Site(
+                    kind,
+                    deep,
+                    solved.lesion_centre_mm[rows[0]],
+                    solved.lesion_ml[rows].tolist(),
+                    list(changes),
+                )
+            )
     return Subject(solved.name, Sleeper.of(solved, electrodes), sites)
 
 
@@ -133,10 +145,7 @@ class Benchmark:
 
     def figures(self, name: str | None = None) -> dict[str, str]:
         """Of one person, or of all."""
-        calm, found = (
-            {key: [each for each in rows if name in (None, each.subject)] for key, rows in results.items()}
-            for results in (self.calm, self.trials)
-        )
+        calm, found = _of(name, self.calm), _of(name, self.trials)
         table: dict[str, str] = {}
         for label, nights in calm.items():
             table |= figures.calm_figures(nights, label) if nights else {}
@@ -152,6 +161,10 @@ class Benchmark:
         return table
 
 
+def _of(name: str | None, results: dict[str, list[Result]]) -> dict[str, list[Result]]:
+    return {key: [each for each in rows if name in (None, each.subject)] for key, rows in results.items()}
+
+
 @click.command()
 @click.argument("heads", type=click.Path(exists=True, path_type=Path))
 @click.argument("kept", metavar="CACHE", type=click.Path(path_type=Path))
@@ -162,7 +175,7 @@ def main(heads: Path, kept: Path, model: str, split: str, nights: int) -> None:
     """Score the monitor on the MRI heads in HEADS. Their solutions are kept in CACHE."""
     solved = list(solved_heads(heads, kept, split))
     benchmark = Benchmark(load_bundle(model), solved, nights)
-    with click.progressbar(range(len(solved)), file=click.get_text_stream("stderr")) as numbers:
+    with click.progressbar(range(len(solved)), file=sys.stderr) as numbers:
         for number in numbers:
             benchmark.run(number)
             benchmark.run_frames(number)

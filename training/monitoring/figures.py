@@ -105,4 +105,4 @@ def _cause(trial: Trial) -> str:
 
 
 def _announced(trial: Trial) -> str | None:
-    return trial.alarm and trial.alarm.cause
+    return trial.alarm.cause if trial.alarm else None

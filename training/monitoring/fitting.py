@@ -75,7 +75,8 @@ def _gains(departures: Reals, log_strengths: Reals, slides: Reals) -> Reals:
     moved = [(a == each) * own[:, b] + (b == each) * own[:, a] for each, own in enumerate(slides)]
     misplaced = MISPLACED_MM * gauged(np.vstack(moved))
     noise = misplaced.T @ misplaced + UNEXPLAINED**2 * np.eye(len(a))
-    return np.linalg.solve(departures.T @ departures + len(departures) * noise, departures.T @ log_strengths)
+    normal = departures.T @ departures + len(departures) * noise
+    return np.linalg.solve(normal, departures.T @ log_strengths).astype(float)
 
 
 def _pooled(rows: Sequence[Reals], sizes: Reals) -> Reals:

@@ -46,7 +46,7 @@ class Growth:
 
     def volume(self, seconds: Reals | float) -> Reals:
         ends = self.start_seconds, self.start_seconds + self.seconds
-        return np.interp(seconds, ends, (self.first_ml, self.last_ml or self.ml[-1]))
+        return np.asarray(np.interp(seconds, ends, (self.first_ml, self.last_ml or self.ml[-1])))
 
     def shares(self, seconds: Reals) -> Reals:
         """(times, changes): how much of each solved change there is."""
