@@ -51,9 +51,9 @@ def test_it_opens_whole_exports_what_it_did_and_replays(store):
     assert within(old, new)
     assert "Change like a bleed" in exported(store, "html")
     assert [(exam.id, exam.setup.weak_side) for exam in store.exams()] == [(2, "left"), (1, None)]
-    replayed = [
-        (entry.verdict.verdict, again.verdict) for entry, again in Replay(store, store.exam(1)).verdicts()
-    ]
+    replay = Replay(store, store.exam(1), str(RELEASED.parent / "tank.bundle"))
+    assert replay.same_model
+    replayed = [(entry.verdict.verdict, again.verdict) for entry, again in replay.verdicts()]
     assert replayed == [(each, each) for each in ["ischemia", "none", "bleed", "none"]]
     assert all(
         path.read_bytes() == (RELEASED / path.relative_to(home())).read_bytes() for path in recordings()
