@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from scipy.ndimage import binary_fill_holes
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
@@ -127,4 +128,4 @@ def _grid(tables: Tables) -> tuple[tuple[np.ndarray, ...], list[Singles], Mask, 
     inside[cells] = 1
     affine = np.diag([VOXEL_MM] * 3 + [1])
     affine[:3, 3] = low - CELL_MM
-    return cells, blurs, _blurred(inside, *blurs) > 0.4, affine
+    return cells, blurs, binary_fill_holes(_blurred(inside, *blurs) > 0.4), affine
