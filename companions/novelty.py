@@ -36,7 +36,8 @@ class Cloud(msgspec.Struct, frozen=True):
 
 def clouds(cases: Sequence[Rows], labels: Indices) -> list[Cloud]:
     """One for each label that occurs, in order."""
-    return [Cloud.around([cases[i] for i in np.flatnonzero(labels == each)]) for each in np.unique(labels)]
+    members = (np.flatnonzero(labels == each).tolist() for each in np.unique(labels))
+    return [Cloud.around([cases[index] for index in each]) for each in members]
 
 
 def distance(rows: Rows, among: Sequence[Cloud]) -> float:

@@ -6,6 +6,7 @@ from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pydicom
@@ -137,7 +138,7 @@ def _header(path: Path) -> Dataset:
 
 
 def _copied(dataset: Dataset) -> Dataset:
-    elements = {tag: dataset.get_item(tag, keep_deferred=True) for tag in dataset.keys()}  # noqa: SIM118
+    elements: Any = {tag: dataset.get_item(tag, keep_deferred=True) for tag in dataset.keys()}  # noqa: SIM118
     copy = FileDataset(dataset.filename, elements, None, dataset.file_meta, *dataset.original_encoding)
     copy.buffer = dataset.buffer  # a deflated file's
     return copy

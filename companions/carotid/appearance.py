@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from stroke_eit.arrays import Floats
 from stroke_eit.companions.carotid.sonogram import Sonogram, resized
 from stroke_eit.companions.declaration import Rows
 
@@ -11,7 +12,7 @@ TINY = 1e-3
 
 def appearance(sonogram: Sonogram) -> Rows:
     """Its tones, how they fade with depth, and the size and shape of its grain at each octave, both ways."""
-    grey = resized(sonogram.scaled, SIDE, SIDE)
+    grey: Floats = resized(sonogram.scaled, SIDE, SIDE)
     values = [*np.quantile(grey[::4, ::4], [0.02, 0.25, 0.5, 0.75, 0.98]), *grey.reshape(4, -1).mean(axis=1)]
     for _ in range(OCTAVES):
         for view in grey, grey.T:

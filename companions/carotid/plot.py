@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.ndimage import binary_erosion
 
+from stroke_eit.arrays import Floats
 from stroke_eit.companions.carotid.sonogram import Sonogram
 from stroke_eit.companions.model import CompanionModel, in_words
 
@@ -15,7 +16,7 @@ DPI, GAP, LINE, NARROWEST = 100, 8, 20, 240  # the last three in pixels
 
 def draw(sonogram: Sonogram, model: CompanionModel | None) -> Figure:
     """Each panel is drawn pixel for pixel, as the features see it."""
-    panels = {
+    panels: dict[str, Floats] = {
         "Picture": sonogram.scaled,
         f"Denoised, {sonogram.outlined}": sonogram.denoised,
         "Removed, at 5 times the contrast": 0.5 + 5 * (sonogram.scaled - sonogram.denoised),

@@ -44,10 +44,8 @@ def cells(scan: CtVolume) -> Regions:
 
 def leftness(scan: CtVolume, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Floats:
     """How far these pixels lie to the patient's left of the line of best symmetry, in cells."""
-    mask, grey = (
-        np.pad(each, [(0, 0), *((0, -size % CELL) for size in each.shape[1:])])
-        for each in (scan.mask, scan.grey)
-    )
+    margins = [(0, 0), *((0, -size % CELL) for size in scan.grey.shape[1:])]
+    mask, grey = np.pad(scan.mask, margins), np.pad(scan.grey, margins)
     share = _mean(mask, CELL)
     # Anything denser than the brain is levelled, or a large bleed would turn the line towards itself.
     fluid = _mean(np.where(mask, np.minimum(grey - np.float32(scan.median_grey), 0), 0), CELL)

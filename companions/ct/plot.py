@@ -64,11 +64,11 @@ def plot(scan: CtVolume, model: CompanionModel | None) -> "Figure":
 def _coloured(grey: Grey, mask: Mask, heat: Grey) -> Grey:
     """As RGBA, without the black that surrounds all the slices."""
     (box,) = find_objects((grey.max(axis=0) > AIR).view(np.uint8)) or [np.s_[:, :]]
-    grey, mask, heat = (each[:, *box] for each in (grey, mask, heat))
+    grey, mask, heat = grey[:, *box], mask[:, *box], heat[:, *box]
     colours = np.stack([grey, grey, grey, np.full_like(grey, 255)], axis=-1)
     hot = np.nonzero(heat)
     strength = heat[hot][:, None] / 255
-    colours[*hot, :3] = (1 - 0.8 * strength) * grey[hot][:, None] + 0.8 * strength * (
+    colours[..., :3][hot] = (1 - 0.8 * strength) * grey[hot][:, None] + 0.8 * strength * (
         YELLOW + strength * (RED - YELLOW)
     )
     colours[mask & ~erode(mask, 3), :3] = OUTLINE

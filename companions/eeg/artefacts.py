@@ -45,7 +45,8 @@ class Artefacts:
         """Each one's start and duration in seconds, its kind, and the channels that it touches."""
         for kind, marked in self.kinds.items():
             for (run,) in ndimage.find_objects(ndimage.label(marked.any(axis=0))[0]):
-                yield run.start * BLOCK_S, (run.stop - run.start) * BLOCK_S, kind, marked[:, run].any(axis=1)
+                channels = np.asarray(marked[:, run].any(axis=1))
+                yield run.start * BLOCK_S, (run.stop - run.start) * BLOCK_S, kind, channels
 
 
 def find_artefacts(recording: EegRecording, waves: Signals) -> Artefacts:

@@ -38,8 +38,8 @@ def command(
     if left_out := len(listed) - len(cases):
         click.echo(f"Leaving out {left_out} recordings of subjects that the model was fitted to.", err=True)
     verdicts = verdicts_of(Classifier(bundle, subject=(profile or Profile()).subject), cases)
-    results = {mode: summary(each) | {"recordings": []} for mode, each in score(cases, verdicts).items()}
+    results = {mode: summary(each) for mode, each in score(cases, verdicts).items()}
     for case, verdict in zip(cases, verdicts, strict=True):
         recording = {"file": str(case.file), "label": CLASSES[case.label]} | msgspec.to_builtins(verdict)
-        results[verdict.mode]["recordings"].append(recording)
+        results[verdict.mode].setdefault("recordings", []).append(recording)
     show_results(results, "mode", as_json)

@@ -43,7 +43,7 @@ def fit_body(
         "bleeds": 3 * measurable(bleeds),
         "drifts": np.zeros((1, len(a))) if drifts is None else widening * measurable(drifts),
     }
-    axes = {name: packed(principal_axes(rows)[: AXES[name]]) for name, rows in tables.items()}
+    axes: dict[str, Any] = {name: packed(principal_axes(rows)[: AXES[name]]) for name, rows in tables.items()}
     span_of_scales = float(scale.min() / scale_margin), float(scale.max() * scale_margin)
     return PopulationBody(
         kind=kind, electrodes=electrodes, mean=packed(mean), scale=span_of_scales, **axes, **tolerances
