@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.ndimage import binary_fill_holes
-from scipy.spatial.distance import cdist
-from scipy.special import logsumexp
 
 from stroke_eit.arrays import Mask, Reals, Singles
 from stroke_eit.edge.imaging.model import ISCHEMIA_ML, LARGE_ML, MISMATCH, Model, Whitened
@@ -82,7 +79,9 @@ def reconstruct(model: Model, covariance: Whitened, change: Singles) -> Volume:
         logs += np.log(np.tile(model.tables.prior, 2) / len(logs))
         half = len(logs) // 2
         logs[half:][score[half:] < 0] = -np.inf  # only blood displaces
-        probability = np.exp(np.maximum(logs - np.logaddexp(logsumexp(logs), 0), -40))
+        top = max(logs.max(), 0)
+        odds = np.exp(np.maximum(logs - top, -40))
+        probability = odds / (odds.sum() + np.exp(-top))
         volumes[row] = probability * score / precision
         lesions.append((probability, score / precision))
     return _drawn(model.tables, np.sum([_spread(model.tables, *each) for each in lesions[-LESIONS:]], axis=0))
@@ -92,7 +91,7 @@ def _spread(tables: Tables, probability: Singles, ml: Singles) -> Singles:
     """(places,): the expected millilitres of blood, if each likely lesion is a ball of its own size."""
     likely = np.flatnonzero(probability > 1e-4)
     radii = np.cbrt(750 / np.pi * np.maximum(ml[likely], -ISCHEMIA_ML * ml[likely]))
-    distances = cdist(tables.places_mm[likely % len(tables.places_mm)], tables.places_mm)
+    distances = np.sqrt(sum((axis[likely % len(axis), None] - axis) ** 2 for axis in tables.places_mm.T))
     balls = np.exp(-np.minimum((distances / np.maximum(radii[:, None], CELL_MM / 2)) ** 3, 40))
     return ((probability * ml)[likely] / balls.sum(axis=1) @ balls).astype(np.float32)
 
@@ -128,4 +127,11 @@ def _grid(tables: Tables) -> tuple[tuple[np.ndarray, ...], list[Singles], Mask, 
     inside[cells] = 1
     affine = np.diag([VOXEL_MM] * 3 + [1])
     affine[:3, 3] = low - CELL_MM
-    return cells, blurs, binary_fill_holes(_blurred(inside, *blurs) > 0.4), affine
+    return cells, blurs, _filled(_blurred(inside, *blurs) > 0.4), affine
+
+
+def _filled(mask: Mask) -> Mask:
+    """With the voxels that it encloses along every axis. SciPy's would cost the daemon 5 MB to import."""
+    passed = np.logical_or.accumulate
+    sides = (passed(mask, axis) & np.flip(passed(np.flip(mask, axis), axis), axis) for axis in range(3))
+    return np.logical_and.reduce(list(sides))
