@@ -126,11 +126,10 @@ def simulate(
 
 
 def _lesion(kind: str, place: Place) -> Lesion:
-    parts: Any = (
-        re.fullmatch(r"(.+?)\s*(?:ml)?\s*@(.+)", place, re.IGNORECASE) if isinstance(place, str) else None
-    )
+    parts = re.fullmatch(r"(.+?)\s*(?:ml)?\s*@(.+)", place, re.IGNORECASE) if isinstance(place, str) else None
+    given: Any = (parts[1], parts[2].split(",")) if parts else place
     try:
-        ml, centre = (parts[1], parts[2].split(",")) if parts else place
+        ml, centre = given
         volume, (x, y, z) = float(ml), np.asarray_chkfinite(centre, float).tolist()
     except (TypeError, ValueError) as error:
         raise InputError(f"a lesion is ML@X,Y,Z, such as 30@-25,10,5; not {place!r}") from error

@@ -68,7 +68,7 @@ def score(
 ) -> dict[str, Runs]:
     """For each person, the verdicts against a baseline, from one scan, and from one scan with its side."""
     hardware, rng = hardware_for(classifier.bundle.manifest.limits.electrodes[0]), np.random.default_rng(0)
-    conditions, people = Conditions(snr_db=(snr_db, snr_db)), {}
+    conditions, people = Conditions(snr_db=(snr_db, snr_db)), dict[str, Runs]()
     runs: dict[str, Mode] = {"change": "change", "single": "single", "sided": "single"}
     for head in heads:
         tried = people.setdefault(head.name, {run: [] for run in runs})

@@ -97,14 +97,14 @@ def fit_features(heads: Heads, headgear: Headgear, standard: Pattern, rng: Gener
         return rows - scans * np.vecdot(rows, scans)[:, None] / np.vecdot(scans, scans)[:, None]
 
     def predicted(scans: Reals, tissues: Reals) -> Reals:
-        return np.vecdot((terms(scans) @ table).reshape(-1, 5, pairs), tissues[..., None], axis=1)
+        return np.vecdot((terms(scans) @ table).reshape(-1, 5, pairs).mT, tissues[:, None])
 
     high, middle, tissues = (
         pool.scans[:, 0],
         pool.scans.mean(axis=1),
         rng.normal(0, TISSUE_DRIFT, (len(everyone), 5)),
     )
-    missed = np.vecdot(slopes[:, 0], tissues[..., None], axis=1) - predicted(high, tissues)
+    missed = np.vecdot(slopes[:, 0].mT, tissues[:, None]) - predicted(high, tissues)
     still = UNFORESEEN * unexplained(missed, high) + heads["contacts"][:, 0] / pool.sizes[:, :1]
     restless = still + 2 * restlessness(heads, everyone, 0, rng) / pool.sizes[:, :1]
     spectral = unexplained(pool.scans[:, 1] - high - predicted(middle, heads["dispersion"]), middle)
@@ -129,7 +129,8 @@ def fit_features(heads: Heads, headgear: Headgear, standard: Pattern, rng: Gener
 
 def _regression(x: Reals, y: Reals) -> Reals:
     """The first column of `x` is constant, and is not shrunk."""
-    return np.linalg.solve(x.T @ x + RIDGE * len(x) * np.diag(np.arange(x.shape[1]) > 0), x.T @ y)
+    ridge = RIDGE * len(x) * np.diag(np.arange(x.shape[1]) > 0)
+    return np.linalg.solve(x.T @ x + ridge, x.T @ y).astype(float)
 
 
 def _strengths(heads: Heads, pool: Pool) -> Reals:

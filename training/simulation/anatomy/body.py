@@ -39,7 +39,7 @@ class Body:
         return replace(self, nodes_mm=nodes_mm, inside_mm=inside_mm, skin=skin)
 
 
-def transformed(matrix: Reals, points: Floats) -> Floats:
+def transformed(matrix: Reals, points: Floats) -> Singles:
     return points @ matrix[:3, :3].T.astype(points.dtype) + matrix[:3, 3].astype(points.dtype)
 
 

@@ -74,7 +74,7 @@ class Fields:
         cubes = np.floor(body.nodes_mm[nodes] / size_mm + 0.5).astype(int)
         block = np.full(len(ml), -1)
         block[nodes] = np.unique(cubes @ [2**40, 2**20, 1], return_inverse=True)[1]
-        volumes = np.bincount(block[nodes], ml[nodes])
+        volumes = np.bincount(block[nodes], ml[nodes]).astype(float)
         moments = [np.bincount(block[nodes], ml[nodes] * x) for x in body.nodes_mm[nodes].T]
 
         low, high = block[body.graph.low[edges]], block[body.graph.high[edges]]
@@ -103,7 +103,7 @@ class Fields:
         pairs, touched = np.c_[graph.low[edges], graph.high[edges]], np.zeros(graph.nodes, bool)
         touched[pairs] = True
         ends, node = np.flatnonzero(touched), (touched.cumsum() - 1)[pairs]
-        signs, rows = np.tile(np.float32([1, -1]), len(edges)), 2 * np.arange(len(edges) + 1)
+        signs, rows = np.tile(np.array([1, -1], np.float32), len(edges)), 2 * np.arange(len(edges) + 1)
         incidence = sparse.csr_array((signs, node.ravel(), rows), shape=(len(edges), len(ends)))
         volts = incidence @ self.potentials[ends]
         amperes = added[:, None] * volts

@@ -7,7 +7,7 @@ three passes, in single precision, and the sixteen potentials of a node share a 
 
 import numpy as np
 
-from stroke_eit.arrays import Floats, Reals, Singles
+from stroke_eit.arrays import Floats, Indices, Reals, Singles
 from stroke_eit.edge.kernel import kernel
 from stroke_eit.edge.lanes import load, spread, store
 from stroke_eit.errors import InputError
@@ -46,7 +46,7 @@ class Multigrid:
         self._ohms = 1 / graph.degrees(siemens)
         self._coarse.set_conductances(add_up(self._edge, siemens, len(self._coarse.graph.low)))
 
-    def solve(self, nodes: Nodes, amperes: Floats, tolerance: float) -> None:
+    def solve(self, nodes: Indices, amperes: Floats, tolerance: float) -> None:
         """Find `potentials` for the (nodes, up to 16) currents, and the `residual` currents that they miss.
 
         It stops once a step changes the field by less than `tolerance` of its size, in the norm of power.

@@ -48,6 +48,7 @@ class Skin:
 
     def towards(self, targets_mm: Reals, origin_mm: ArrayLike = (0, 0, 0)) -> Reals:
         """Where the rays from the origin through the targets leave the head."""
+        origin_mm = np.asarray(origin_mm, float)
         outward, rays = self.points_mm - origin_mm, targets_mm - origin_mm
         radii, rays = np.linalg.norm(outward, axis=1), rays / np.linalg.norm(rays, axis=1, keepdims=True)
         met = radii[KDTree(outward / radii[:, None], balanced_tree=False).query(rays, 12)[1]]

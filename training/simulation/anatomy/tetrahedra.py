@@ -73,7 +73,7 @@ def mesh_body(points_mm: Reals, tetrahedra: Indices, labels: Labels) -> Body:
         points_mm,
         labels,
         lambda sigma: add_up(edge, (weights * sigma[:, None]).ravel(), len(graph.low)),
-        lambda chosen: np.bincount(tetrahedra[chosen].ravel(), ml[chosen].repeat(4) / 4, len(used)),
+        lambda chosen: np.bincount(tetrahedra[chosen].ravel(), ml[chosen].repeat(4), len(used)) / 4,
         _skin(points_mm, triangles),
         inside,
         points_mm[tetrahedra[inside]].mean(axis=1),

@@ -51,8 +51,8 @@ def renumbered(numbers: NDArray[np.generic], numbering: Numbering | None) -> Lab
     unnamed = len(TISSUES) + 1
     table = np.full(MAX_LABEL + 1, unnamed, np.uint8)
     table[0] = AIR
-    for tissue, own in (numbering or dict(zip(TISSUES, range(1, unnamed), strict=True))).items():
-        label, own = AIR if tissue == "air" else label_of(tissue), np.atleast_1d(own)
+    for tissue, given in (numbering or dict(zip(TISSUES, range(1, unnamed), strict=True))).items():
+        label, own = AIR if tissue == "air" else label_of(tissue), np.atleast_1d(given)
         if own.dtype.kind not in "iu" or own.min() < 0 or own.max() > MAX_LABEL:
             raise InputError(f"the labels of {tissue} must be whole numbers from 0 to {MAX_LABEL}")
         table[own] = label

@@ -121,7 +121,7 @@ def figure(designs: Sequence[Design]) -> "Figure":
 
     modes = [mode for mode in MODES if any(mode in each.smallest_ml for each in designs)]
     drawn = Figure((3.4 * len(modes), 4.4), layout="constrained")
-    panels = drawn.subplot_mosaic([modes], sharex=True, sharey=True)
+    panels = drawn.subplot_mosaic([[*modes]], sharex=True, sharey=True)
     for k, design in enumerate(designs):
         depths, colour = np.add(DEPTHS_MM, 1.2 * k - 0.6 * (len(designs) - 1)), f"C{k}"
         for mode, volumes in design.smallest_ml.items():

@@ -134,7 +134,7 @@ def drifts(heads: Heads, head: Indices, band: int, restless: float, rng: Generat
 def restlessness(heads: Heads, head: Indices, band: int, rng: Generator) -> Singles:
     """The scalp and the CSF drift unevenly, all electrodes creep, and now and then one slides far."""
     rows, electrodes = len(head), heads["slides"].shape[-1]
-    uneven = [0.01, 0.06] * rng.random((rows, 1, 2)) ** 2 * rng.normal(size=(rows, 1, 2))
+    uneven = rng.random((rows, 1, 2)) ** 2 * [0.01, 0.06] * rng.normal(size=(rows, 1, 2))
     mm = 0.15 * rng.random((rows, 1, 1)) ** 3 * rng.normal(size=(rows, electrodes, 2))
     far = np.flatnonzero(rng.random(rows) < 0.25)
     mm[far, rng.integers(electrodes, size=len(far))] += rng.random((len(far), 1)) * rng.normal(

@@ -83,7 +83,9 @@ def command(out: Path, volumes: tuple[Path, ...]) -> None:
         raise click.UsageError(str(error)) from error
     with whole_file(out) as file:
         np.savez_compressed(
-            file, layers=np.float16(layers), percent=np.uint8(np.round(100 * np.array(brains)))
+            file,
+            layers=np.array(layers, np.float16),
+            percent=np.round(100 * np.array(brains)).astype(np.uint8),
         )
 
 

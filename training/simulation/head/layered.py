@@ -96,7 +96,7 @@ class Solution:
         self.sigma = head.texture * self._mixture ** (1 / head.mixing)
         """The S/m of each element."""
         siemens, self._edges = mesh.conductances(self.sigma), mesh.topology.edges[0]
-        diagonal = np.bincount(self._edges.ravel(), siemens.repeat(2))
+        diagonal = np.bincount(self._edges.ravel(), siemens.repeat(2)).astype(float)
         diagonal[np.vecdot(mesh.points, mesh.points).argmin()] *= 2  # the ground
         currents = (pads.samples.T @ np.kron(np.eye(count), skin.SHARES[:, None])).astype(np.float32)
         fields = potentials(mesh.topology.fronts, siemens, diagonal, currents)
@@ -164,7 +164,7 @@ class Solution:
     def displaced(self, lesion: Lesion) -> Reals:
         """What each mL of CSF adds that the lesion drives out, and grey matter replaces."""
         centres, ml, slopes = self._losing_csf
-        nearness = np.exp(-np.linalg.norm(centres - lesion.centre_mm, axis=1) / DISPLACEMENT_MM)
+        nearness = np.exp(-np.linalg.norm(centres - np.array(lesion.centre_mm), axis=1) / DISPLACEMENT_MM)
         return np.tensordot((nearness / (nearness @ ml)).astype(np.float32), slopes, 1)
 
     @cached_property
@@ -176,7 +176,7 @@ class Solution:
         mesh, elements = self.head.mesh, np.flatnonzero(held)
         centres, volumes = mesh.centroids[elements], mesh.volumes[elements] / 1e3
         _, block = np.unique(np.floor(centres / size_mm) @ [1, 1e3, 1e6], return_inverse=True)
-        ml = np.bincount(block, volumes * held[elements])
+        ml = np.bincount(block, volumes * held[elements]).astype(float)
         middles = np.column_stack([np.bincount(block, volumes * held[elements] * x) for x in centres.T])
         weights = (-volumes * (growth * self.sigma)[elements]).astype(np.float32)
         return middles / ml[:, None], ml, _products(self._gradients(elements, np.eye(3)), weights, block)

@@ -37,7 +37,7 @@ def dissect(points: Reals, edges: Indices) -> list[Front]:
     order = np.concatenate([pivots for pivots, _ in parts])
     rank = np.argsort(order)
     ranked = np.sort(rank[edges], axis=1)[:, ::-1]
-    fronts, borders, stop = [], [], 0
+    fronts, borders, stop = [], list[Indices](), 0
     for pivots, count in parts:
         start, stop = stop, stop + len(pivots)
         own = np.flatnonzero((start <= ranked[:, 1]) & (ranked[:, 1] < stop))
@@ -75,7 +75,7 @@ def _parts(points: Reals, nodes: Indices, edges: Indices) -> Iterator[tuple[Indi
 
 def potentials(fronts: list[Front], siemens: Reals, diagonal: Reals, currents: Singles) -> Singles:
     """Solve for (nodes, fields), given each edge's conductance and the matrix's diagonal."""
-    x, steps, updates = currents.copy(), [], []
+    x, steps, updates = currents.copy(), [], list[Singles]()
     for front in fronts:
         k, m = len(front.pivots), len(front.border)
         a, b, c = (np.zeros(shape, np.float32, "F") for shape in ((k, k), (m, k), (m, m)))

@@ -28,7 +28,7 @@ class Pads(NamedTuple):
 
 def on_skin(mesh: HeadMesh, places_mm: Reals) -> Reals:
     corners, weights = _hits(mesh, places_mm)
-    return np.vecdot(mesh.points[corners], weights[..., None], axis=1)
+    return np.vecdot(mesh.points[corners].mT, weights[:, None])
 
 
 def pads(mesh: HeadMesh, places_mm: Reals) -> Pads:
