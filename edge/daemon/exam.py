@@ -79,7 +79,7 @@ class OpenExam:
             subject=subject,
             weak_side=weak_side,
         )
-        monitor = Monitor(classifier, anatomy and load_tables(anatomy))
+        monitor = Monitor(classifier, load_tables(anatomy) if anatomy else None)
         return cls(classifier, monitor, Recorder(home, Details(setup=setup)), Clock())
 
     def next(self, setup: Setup, note: str = "", code: str = "") -> "OpenExam":

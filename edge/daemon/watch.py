@@ -97,7 +97,7 @@ class Watch:
             self._offset = max(seconds - state.seconds, self._offset or 0.0)
         self._look()
         events = [
-            self._dated(Event(**asdict(each) | {"message": monitoring.describe(each)})) for each in found
+            self._dated(replace(Event(**asdict(each)), message=monitoring.describe(each))) for each in found
         ]
         if events or changed:
             self.save()

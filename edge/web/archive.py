@@ -121,7 +121,7 @@ class ArchiveApi:
             folder = store.folder(exam)
             entry, point = folder.entries.at(seconds), folder.trend.at(seconds)
         running = entry and entry.kind == "monitor" and point and abs(seconds - point.seconds) <= GAP_SECONDS
-        return Moment(entry and _worded(entry), point if running else None)
+        return Moment(_worded(entry) if entry else None, point if running else None)
 
     def stored_picture(self, exam: ExamId, seconds: Seconds = 0.0) -> Response:
         """The picture of that moment; 404 if it has none."""
