@@ -63,7 +63,7 @@ class Listing:
 
     def exams(self, before: int, limit: int | None, search: str) -> list[Exam]:
         """Newest first. Each word of `search` must be in the exam's number, code, note or date."""
-        wanted, found = search.casefold().split(), []
+        wanted, found = search.casefold().split(), list[Exam]()
         with faults(self._exams), self._transaction(needed=False):
             present = numbers(self._exams)
             known = dict(self._database.execute("SELECT id, words FROM summaries"))
