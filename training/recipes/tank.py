@@ -18,7 +18,7 @@ from stroke_eit.edge.scans.modes import Mode
 from stroke_eit.edge.scans.quality.rank import belt_rank
 from stroke_eit.edge.verdicts.bundle import load_bundle
 from stroke_eit.edge.verdicts.samples import Sample
-from stroke_eit.edge.verdicts.verdict import CLASSES, NONE
+from stroke_eit.edge.verdicts.verdict import BLEED, CLASSES, NONE
 from stroke_eit.firmware_interface.pattern import Pattern
 from stroke_eit.firmware_interface.profile import Profile
 from stroke_eit.training.learning.examples import Examples
@@ -33,16 +33,16 @@ from stroke_eit.training.simulation.tank.patterns import bench_patterns
 from stroke_eit.training.simulation.tank.population import COVERS
 
 FEATURES = PlanarFeatures()
-SIZES = {"small": (8, 2, 2, 6), "default": (120, 96, 12, 6), "full": (480, 192, 32, 8)}
+SIZES = {"small": (8, 2, 2, 6), "default": (120, 96, 12, 5), "full": (480, 192, 32, 8)}
 """Shards to train, to calibrate and to test, and then epochs."""
 TANKS_PER_SHARD = 400
 SNR_BANDS: dict[Mode, tuple[float, ...]] = {"single": (14, 30, 40), "change": (20, 45, 56)}
 SNR_DB = (45, 85)
 SAMPLE_OHMS = 500  # 7 cm of water at 29 mS/m
-COMPRESSING, OFFSET = (
-    0.08,
-    0.1,
-)  # the shares of devices that compress badly, and that add to every channel alike
+# The shares of devices that compress badly, and that add to every channel alike.
+COMPRESSING, OFFSET = 0.08, 0.1
+# Their bleeds count several times in training, or the one threshold that they need is too low for the rest.
+HARDEST, HARDEST_WEIGHT = ("crowded", "walled"), 4
 
 
 class TankRecipe(Recipe):
@@ -65,7 +65,7 @@ class TankRecipe(Recipe):
         train, calibration, test, epochs = SIZES[size]
         self.shards = {"train": train, "calibration": calibration, "test": test}
         self.simulate = partial(population.shard, electrodes, TANKS_PER_SHARD)
-        schedule = Schedule(epochs=epochs, pool=min(60, train), passes=2 if size == "small" else 8)
+        schedule = Schedule(epochs=epochs, pool=min(20, train), passes=2)
         tests = {"all electrodes": "test", "electrodes lost": "test"}
         self.modes = {
             mode: ModePlan(
@@ -94,7 +94,11 @@ class TankRecipe(Recipe):
             "all electrodes": [0] * 3,
             "electrodes lost": [1, 2],
         }
-        return Examples.join(self._through_one_pattern(shard, mode, lost, rng) for lost in losses[condition])
+        rows = Examples.join(self._through_one_pattern(shard, mode, lost, rng) for lost in losses[condition])
+        if condition != "train":
+            return rows
+        hardest = rows[(rows.label == BLEED) & rows.covered & np.isin(rows.kind, HARDEST)]
+        return Examples.join([rows, *[hardest] * (HARDEST_WEIGHT - 1)])
 
     def _through_one_pattern(self, shard: Shard, mode: Mode, lost: int, rng: Generator) -> Examples:
         tanks, classes, n, _ = shard["cases"].shape
