@@ -5,7 +5,4 @@ from typing import Any
 
 from numba import njit
 
-# No kernel is called from C, so that wrapper need not be compiled.
-kernel: Callable[[Callable[..., Any]], Any] = njit(
-    cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True
-)
+kernel: Callable[[Callable[..., Any]], Any] = njit(cache=True, nogil=True, error_model="numpy")

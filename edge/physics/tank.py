@@ -74,7 +74,7 @@ class Fit:
         self._noise = (noise**2 + model.floor**2 + model.body.object_error**2 * (row @ row) / channels) ** 0.5
         self._sd = model.empty.sd(self._noise)
         self._target = row @ model.axes / self._sd
-        self._whole = self._target @ self._target
+        self._whole = float(self._target @ self._target)
         self._slack = self._body.slack[0] + self._body.slack[1] * self._whole
 
     @property

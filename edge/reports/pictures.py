@@ -33,7 +33,7 @@ class Pictures:
         drawn = flat_picture(classifier, entry.verdict, entry_frames(folder, entry), baseline)
         point = folder.trend.at(seconds) if entry.kind == "monitor" else None
         calm = point and point.smallest_ml and not point.cause and baseline  # one window is mostly drift
-        return drawn and svg.head(drawn, "noise" if calm else look(entry.verdict, classifier.bundle))
+        return svg.head(drawn, "noise" if calm else look(entry.verdict, classifier.bundle)) if drawn else None
 
     @cached_property
     def _replay(self) -> Replay:

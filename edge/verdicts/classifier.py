@@ -1,14 +1,14 @@
 """From frames to a verdict."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from stroke_eit.arrays import Reals
-from stroke_eit.edge.features.base import Features
+from stroke_eit.edge.features.base import Extractor, Features
 from stroke_eit.edge.features.dn import dn_fit, dn_matrices
 from stroke_eit.edge.scans.channels import without
 from stroke_eit.edge.scans.faults import BadSignal, Contact
@@ -42,7 +42,7 @@ class Classifier:
         self._manifest = manifest = bundle.manifest
         self.networks = {mode: bundle.network(mode, runtime) for mode in manifest.modes}
         self.scanner = Scanner(manifest)
-        self.extractor = lru_cache(8)(manifest.features.extractor)
+        self.extractor: Callable[..., Extractor] = lru_cache(8)(manifest.features.extractor)
         self.physical_check = manifest.body and PhysicalCheck(manifest.body)
         self._is_cleared = lru_cache(2)(self._clears_alone)
 
