@@ -42,7 +42,8 @@ class Classifier:
         self._manifest = manifest = bundle.manifest
         self.networks = {mode: bundle.network(mode, runtime) for mode in manifest.modes}
         self.scanner = Scanner(manifest)
-        self.extractor: Callable[..., Extractor] = lru_cache(8)(manifest.features.extractor)
+        extractor: Callable[..., Extractor] = manifest.features.extractor
+        self.extractor = lru_cache(8)(extractor)
         self.physical_check = manifest.body and PhysicalCheck(manifest.body)
         self._is_cleared = lru_cache(2)(self._clears_alone)
 
