@@ -130,6 +130,8 @@ def found():
     times, volumes = np.array([(event.seconds / 3600, event.volume_ml) for event in events]).T
     trend.plot([0, onset, onset + 1, hours], [0, 0, ml, ml], "--", color=GREY, label="The true bleed")
     trend.plot(times, volumes, color=RED, label="The monitor's estimate")
+    intervals = np.transpose([event.volume_interval_ml for event in events])
+    trend.fill_between(times, *intervals, color=RED, alpha=0.12, linewidth=0, label="Its interval")
     words = f"Alarm, {60 * (times[0] - onset):.0f} min after the onset"
     trend.annotate(
         words,
