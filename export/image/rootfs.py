@@ -59,7 +59,9 @@ def inside(root: Path, script: str) -> None:
         mount -t proc proc "$1/proc"
         mount --rbind /dev "$1/dev"
         mount -t tmpfs tmpfs "$1/tmp"
-        exec chroot "$1" env -i LANG=C.UTF-8 PATH=/usr/local/bin:/usr/sbin:/usr/bin sh -ec "$2"
+        # QEMU's default processor has matrix instructions, with which OpenBLAS gives wrong products there.
+        exec chroot "$1" env -i QEMU_CPU=cortex-a53 LANG=C.UTF-8 PATH=/usr/local/bin:/usr/sbin:/usr/bin \\
+            sh -ec "$2"
     """
     run_arm64("sh", "-ec", enter, "-", root, (FILES / "steps" / script).read_text())
 
