@@ -1,4 +1,4 @@
-"""Put a belt on a segmented MRI, add a bleed, and find it again.
+"""Put the cap on a segmented MRI, add a bleed, and find it again.
 
     python examples/simulate_your_mri.py subject.nii.gz
 
@@ -24,10 +24,11 @@ def ellipsoids(voxel_mm=2):
 
 
 head = stroke_eit.Head.load(sys.argv[1]) if sys.argv[1:] else ellipsoids()
-before = stroke_eit.simulate(head=head, seed=1)
-after = stroke_eit.simulate(head=head, seed=2, bleed=(30, BLEED_MM))
+# A belt would find its side and depth too, but cannot tell above itself from below.
+before = stroke_eit.simulate(model="cap", head=head, seed=1)
+after = stroke_eit.simulate(model="cap", head=head, seed=2, bleed=(30, BLEED_MM))
 
-picture = stroke_eit.reconstruct(after, reference=before)
+picture = stroke_eit.reconstruct(after, reference=before, model="cap")
 miss_mm = np.linalg.norm(picture.peak_mm - BLEED_MM)
 print(
     f"Conductivity changed most at {picture.peak_mm} mm, which is {miss_mm:.0f} mm from the bleed's centre."

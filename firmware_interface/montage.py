@@ -29,9 +29,11 @@ def from_mni(places_mm: Reals) -> Reals:
 @cache
 def standard_places_mm() -> dict[str, Place]:
     """Every 10-05 place and the three landmarks, by lower-case name."""
-    from mne.channels import make_standard_montage
+    from mne.channels import get_builtin_montages, make_standard_montage
 
-    montage = make_standard_montage("colin27_1005").get_positions()
+    # MNE 1.13 renamed it, and cannot be installed beside tflite-runtime.
+    name = "colin27_1005" if "colin27_1005" in get_builtin_montages() else "standard_1005"
+    montage = make_standard_montage(name).get_positions()
     metres = {name.lower(): place for name, place in montage["ch_pos"].items()}
     metres |= dict(zip(LANDMARKS, (montage["nasion"], montage["lpa"], montage["rpa"]), strict=True))
     metres["nfpz"] = (metres["nas"] + metres["fpz"]) / 2

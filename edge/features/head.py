@@ -140,7 +140,7 @@ class Coordinates:
         """The coordinates, and the sd of the noise as reciprocity shows it; 0 if no channel is spare."""
         along = ohms @ self._whole
         left = ohms - along @ self._whole.T
-        noise = np.sqrt(np.vecdot(left, left) / max(self.spare, 1)) * (self.spare >= MIN_REDUNDANCY)
+        noise = rms(left) * ((self.spare >= MIN_REDUNDANCY) * (left.shape[1] / max(self.spare, 1)) ** 0.5)
         return along[:, : self.basis.shape[1]], noise
 
 

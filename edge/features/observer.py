@@ -5,6 +5,7 @@ import numpy as np
 from stroke_eit.arrays import Reals, Singles
 from stroke_eit.edge.elimination import invert
 from stroke_eit.edge.kernel import kernel
+from stroke_eit.edge.scans.reciprocity import rms
 
 QUIET = 0.25  # the share of directions that hold least but noise
 JITTER = 1e-5  # keeps a row's own equations regular
@@ -30,7 +31,7 @@ class Observer:
         """The posterior mean of a, and each row's rms distance in standard deviations."""
         along = rows @ self._vectors
         weighted = along / (self._squares + noise[:, None] ** 2)
-        return weighted @ self._wanted, np.sqrt(np.vecdot(weighted, along) / along.shape[1])
+        return weighted @ self._wanted, np.sqrt(np.einsum("ij,ij->i", weighted, along) / along.shape[1])
 
     def estimate_with_own(
         self, rows: Singles, noise: Singles, terms: Singles, given: Singles
@@ -44,8 +45,7 @@ class Observer:
 
     def quietest(self, rows: Singles) -> Singles:
         """The rms of each row along the directions that nothing but noise is expected to move."""
-        along = rows @ self._vectors[:, : max(1, int(QUIET * len(self._vectors)))]
-        return np.sqrt(np.vecdot(along, along) / along.shape[1])
+        return rms(rows @ self._vectors[:, : max(1, int(QUIET * len(self._vectors)))])
 
 
 @kernel

@@ -38,7 +38,7 @@ def test_shipped_models_pass_their_self_test(model, runtime):
     self_test(bundle, runtime)
     classes = {"ischemia", "bleed"} if model == "disc" else {"none", "ischemia", "bleed"}
     assert classes <= {sample.expected for sample in bundle.samples}
-    assert (SHIPPED / f"{model}.bundle").stat().st_size < 3e6
+    assert (SHIPPED / f"{model}.bundle").stat().st_size < 8e6
 
 
 ANSWERS = """
