@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from stroke_eit.arrays import Floats, Reals
+from stroke_eit.arrays import Reals
 from stroke_eit.edge.kernel import kernel
 from stroke_eit.firmware_interface.pattern import Pattern
 
@@ -30,7 +30,7 @@ def row_space(matrix: Reals) -> tuple[Reals, Reals]:
     return np.sqrt(squares[kept]), vectors[:, kept]
 
 
-def rms(values: Floats) -> Floats:
+def rms(values: Reals) -> Reals:
     return np.sqrt(np.einsum("...i,...i", values, values) / values.shape[-1])
 
 
