@@ -9,6 +9,10 @@ from stroke_eit.edge.physics.check import Check, Evidence, Tolerances, drifted
 from stroke_eit.edge.physics.linear import Gaussian, Space
 from stroke_eit.firmware_interface.pattern import Pattern
 
+NONLINEAR = (
+    "large and small readings have changed by different shares: check the front end's gain and linearity"
+)
+
 
 class PopulationBody(Tolerances, frozen=True, kw_only=True, tag="population"):
     """Tables are little-endian float32 rows over the pairs of `np.triu_indices(electrodes, 1)`, in ohms."""
@@ -28,7 +32,7 @@ class PopulationBody(Tolerances, frozen=True, kw_only=True, tag="population"):
     tank_misfit: tuple[float, float] | None = (0.4, 1.1)
     """A ring's data are a tank's if this body's misfit exceeds the first plus the second times a tank's."""
     electrode_evidence: float = 25.0
-    """The fall in chi-square that shows one electrode to have drifted."""
+    """The fall in chi-square that shows one electrode to have drifted, or the amplifier to have bent."""
 
     def rows(self, table: bytes) -> Reals:
         return (
@@ -78,7 +82,19 @@ class PopulationCheck(Check):
         # Where all the electrodes wander, no one of them is to blame.
         if evidence.max() > body.electrode_evidence * max(1, np.median(evidence) / 3):
             return drifted(int(evidence.argmax()), numbers)
+        if (
+            self._of_changes[1].gain(rows, noise, self._bends(baseline[-1] / scale[-1]))
+            > body.electrode_evidence
+        ):
+            return Evidence(NONLINEAR)
         return self._weighed(self._of_changes, rows, noise, "the change since the baseline")
+
+    def _bends(self, ohms: Reals) -> Reals:
+        """(1, 2, coordinates): what an amplifier adds if it begins to compress or to expand these ohms."""
+        shares = ohms / np.abs(ohms).max()
+        return self._of_changes[1].rotated(np.array([shares * np.abs(shares), shares**3]) @ self.space.basis)[
+            None
+        ]
 
     def _weighed(self, models: tuple[Gaussian, Gaussian], rows: Reals, noise: Reals, what: str) -> Evidence:
         bleed_free, any_body = (float(model.misfit(rows, noise).max()) for model in models)

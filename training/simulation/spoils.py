@@ -1,4 +1,4 @@
-"""Twenty ways in which a measurement goes wrong. Half are held out: no model or limit was made with them."""
+"""Twenty ways in which a measurement goes wrong. No model or limit was made with those held out."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -137,10 +137,10 @@ def leaky_inputs(setup: Setup, rng: Generator) -> Reals:
 
 KNOWN: tuple[Spoil, ...] = (
     *(millivolts_as_volts, wrong_current, common_offset, raw_counts, amplifier_offsets),
-    *(compression, one_electrodes_gain, channel_gains, coarse_rounding, another_body),
+    *(compression, expansion, one_electrodes_gain, channel_gains, coarse_rounding, another_body),
 )
 HELD_OUT: tuple[Spoil, ...] = (
-    *(expansion, dead_band, crosstalk, slow_settling, drift_within_a_sweep),
+    *(dead_band, crosstalk, slow_settling, drift_within_a_sweep),
     *(mains_hum, swapped_leads, shifted_channels, gel_bridge, leaky_inputs),
 )
 

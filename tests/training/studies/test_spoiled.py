@@ -7,7 +7,7 @@ from stroke_eit.edge.scans.disc import measure
 from stroke_eit.edge.verdicts.verdict import BLEED
 from stroke_eit.firmware_interface.frame import Frame
 from stroke_eit.firmware_interface.pattern import Pattern
-from stroke_eit.training.simulation.spoils import HELD_OUT, KNOWN, Setup
+from stroke_eit.training.simulation.spoils import HELD_OUT, KNOWN, Setup, expansion
 from stroke_eit.training.simulation.tank import population
 from stroke_eit.training.simulation.tank.device import BenchErrors
 from stroke_eit.training.simulation.tank.patterns import bench_patterns
@@ -53,3 +53,8 @@ def test_most_simulated_tanks_without_a_bleed_are_cleared(tank_classifier, with_
             )
     print(f"{sum(cleared)} of {len(cleared)} cleared")
     assert np.mean(cleared) >= share
+
+
+def test_an_amplifier_that_bends_after_the_caps_baseline_clears_no_bleed():
+    ((_, seen),) = outcomes("cap", (expansion,), 60, seed=2)
+    assert seen["none"] + seen["ischemia"] == 0 < seen["bleed"]
