@@ -1,4 +1,4 @@
-"""Twenty ways in which a measurement goes wrong. No model or limit was made with those held out."""
+"""Ways in which a measurement goes wrong. No model or limit was made with those held out."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -89,6 +89,10 @@ def dead_band(setup: Setup, rng: Generator) -> Reals:
     return np.sign(setup.ohms) * (np.abs(setup.ohms) - rms(setup.ohms) * log_uniform(rng, 0.003, 0.3)).clip(0)
 
 
+def unequal_polarities(setup: Setup, rng: Generator) -> Reals:
+    return setup.ohms * (1 + _signed(rng, 0.003, 0.3) * (setup.ohms < 0))
+
+
 def crosstalk(setup: Setup, rng: Generator) -> Reals:
     """Between neighbouring leads, so a driven electrode's large potential leaks too."""
     unit = np.eye(setup.pattern.electrodes)
@@ -140,7 +144,7 @@ KNOWN: tuple[Spoil, ...] = (
     *(compression, expansion, one_electrodes_gain, channel_gains, coarse_rounding, another_body),
 )
 HELD_OUT: tuple[Spoil, ...] = (
-    *(dead_band, crosstalk, slow_settling, drift_within_a_sweep),
+    *(dead_band, unequal_polarities, crosstalk, slow_settling, drift_within_a_sweep),
     *(mains_hum, swapped_leads, shifted_channels, gel_bridge, leaky_inputs),
 )
 
