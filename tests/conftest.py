@@ -1,3 +1,4 @@
+import faulthandler
 import os
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from stroke_eit.edge.verdicts.classifier import Classifier
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+os.register_at_fork(after_in_child=faulthandler.disable)  # some tests crash a decoder's process on purpose
 
 
 @pytest.fixture(scope="session")
