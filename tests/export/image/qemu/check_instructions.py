@@ -18,7 +18,7 @@ sleep 1  # for the console to drain
 """
 
 
-def test_bytes_to_verdict_takes_at_most_ten_million_instructions(tmp_path):
+def test_bytes_to_verdict_takes_at_most_five_million_instructions(tmp_path):
     extra, root = tmp_path / "extra", shutil.copy(ROOT_SLOT, tmp_path)
     extra.mkdir()
     shutil.copy(Path(__file__).with_name("count_instructions.py"), extra)
@@ -46,5 +46,5 @@ def test_bytes_to_verdict_takes_at_most_ten_million_instructions(tmp_path):
     dearest = {(row["model"], row["mode"], row["runtime"]): row for row in rows}
     (OUT / "instructions.json").write_text(json.dumps(list(dearest.values()), indent=1))
     print("", *(dearest[key] for key in sorted(dearest)), *monitoring.values(), sep="\n")
-    assert max(row["total"] for row in rows if row["model"] == "head") <= 10_000_000
+    assert max(row["total"] for row in rows if row["model"] == "head") <= 5_000_000
     assert monitoring["cap"]["each_second"] <= 20_000_000
