@@ -3,6 +3,7 @@
 import re
 import signal
 from dataclasses import replace
+from itertools import count
 
 from playwright.sync_api import expect
 
@@ -26,10 +27,13 @@ from tests.edge.web.browser import (
 from tests.firmware_interface.waiting import until
 from tests.tanks import dead, loose
 
+SUBJECTS = count(1)
+
 
 def scan(page, made, frames, headline):
-    made.daemon.new_exam()
+    made.daemon.new_exam(code=(code := f"S{next(SUBJECTS)}"))
     made.emulator.play(frames)
+    expect(page.locator("#exam-name")).to_contain_text(f"{code} ·")  # or the tap is for the last exam
     says(page, "Ready")
     press(page, "Scan")
     says(page, headline)
